@@ -1,0 +1,108 @@
+//! Reads blobs back from a pack, holding a few frames at a time.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use super::{Blob, Extent, FRAME, LARGEST_BLOB};
+use crate::error::{AtPath, EvidenceError};
+
+const CACHED_FRAMES: usize = 16;
+
+/// Each level shortens a list at least thirtyfold, so no real blob comes near this.
+const DEEPEST: u8 = 8;
+
+pub(crate) struct BlobReader {
+    file: BufReader<File>,
+    path: PathBuf,
+    /// Where each frame found so far starts in the file.
+    starts: Vec<u64>,
+    cache: VecDeque<(usize, Vec<u8>)>,
+}
+
+impl BlobReader {
+    pub(crate) fn open(path: &Path) -> Result<Self, EvidenceError> {
+        let file = BufReader::new(File::open(path).at(path)?);
+        Ok(Self { file, path: path.to_owned(), starts: vec![0], cache: VecDeque::new() })
+    }
+
+    pub(crate) fn get(&mut self, blob: &Blob) -> Result<Vec<u8>, EvidenceError> {
+        self.fetch(blob).map_err(|error| match error.raw_os_error() {
+            Some(_) => EvidenceError::Io { path: self.path.clone(), error },
+            None => EvidenceError::changed(&self.path, error),
+        })
+    }
+
+    fn fetch(&mut self, blob: &Blob) -> io::Result<Vec<u8>> {
+        if blob.depth > DEEPEST {
+            return Err(io::Error::other("a blob's extents nest too deeply"));
+        }
+        let mut bytes = self.gather(&blob.extents)?;
+        for _ in 0..blob.depth {
+            let (numbers, _) = bytes.as_chunks::<8>();
+            let (pairs, _) = numbers.as_chunks::<2>();
+            let extents: Vec<Extent> = pairs.iter().map(|pair| pair.map(u64::from_le_bytes).into()).collect();
+            bytes = self.gather(&extents)?;
+        }
+        if blake3::hash(&bytes).to_hex().as_str() != blob.digest {
+            return Err(io::Error::other("a blob does not match its digest"));
+        }
+        Ok(bytes)
+    }
+
+    fn gather(&mut self, extents: &[Extent]) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        for &(mut offset, mut length) in extents {
+            if length > (LARGEST_BLOB - bytes.len()) as u64 {
+                return Err(io::Error::other("a blob is larger than any that is stored"));
+            }
+            while length > 0 {
+                let frame = self.frame((offset / FRAME as u64) as usize)?;
+                let start = (offset % FRAME as u64) as usize;
+                let part = frame.get(start..FRAME.min(start + length as usize)).ok_or_else(past_the_end)?;
+                bytes.extend_from_slice(part);
+                offset += part.len() as u64;
+                length -= part.len() as u64;
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn frame(&mut self, index: usize) -> io::Result<&[u8]> {
+        let cached = self.cache.iter().position(|(cached, _)| *cached == index);
+        let entry = match cached.and_then(|place| self.cache.remove(place)) {
+            Some(entry) => entry,
+            None => {
+                while self.starts.len() <= index {
+                    if self.decode(self.starts.len() - 1)?.len() < FRAME {
+                        return Err(past_the_end());
+                    }
+                }
+                (index, self.decode(index)?)
+            }
+        };
+        self.cache.truncate(CACHED_FRAMES - 1);
+        self.cache.push_front(entry);
+        Ok(&self.cache[0].1)
+    }
+
+    fn decode(&mut self, index: usize) -> io::Result<Vec<u8>> {
+        self.file.seek(SeekFrom::Start(self.starts[index]))?;
+        let mut bytes = Vec::new();
+        let frame = zstd::Decoder::with_buffer(&mut self.file)?.single_frame();
+        match frame.take(FRAME as u64 + 1).read_to_end(&mut bytes) {
+            // A try that was interrupted leaves its last frame open.
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
+            _ => {}
+        }
+        if bytes.len() >= FRAME && self.starts.len() == index + 1 {
+            self.starts.push(self.file.stream_position()?);
+        }
+        Ok(bytes)
+    }
+}
+
+fn past_the_end() -> io::Error {
+    io::Error::other("a blob lies past the end of the pack")
+}

@@ -1,0 +1,115 @@
+//! Adds blobs to a pack.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use fastcdc::v2020::FastCDC;
+
+use super::{Blob, Extent, FRAME, LARGEST_BLOB};
+use crate::error::{AtPath, EvidenceError};
+
+const INLINE_EXTENTS: usize = 4;
+
+/// Two generations of this many chunks are remembered, so memory does not grow with the try.
+const REMEMBERED_CHUNKS: usize = 32_768;
+
+pub(crate) struct BlobWriter {
+    file: File,
+    path: PathBuf,
+    frame: Option<zstd::Encoder<'static, File>>,
+    length: u64,
+    recent: HashMap<blake3::Hash, u64>,
+    older: HashMap<blake3::Hash, u64>,
+}
+
+impl BlobWriter {
+    pub(crate) fn create(path: &Path) -> Result<Self, EvidenceError> {
+        let file = File::create(path).at(path)?;
+        let (recent, older) = Default::default();
+        Ok(Self { file, path: path.to_owned(), frame: None, length: 0, recent, older })
+    }
+
+    /// The blob is in the file on return, so a record that cites it survives a crash.
+    pub(crate) fn put(&mut self, body: &[u8]) -> Result<Blob, EvidenceError> {
+        self.store(body).at(&self.path)
+    }
+
+    pub(crate) fn finish(&mut self) -> Result<(), EvidenceError> {
+        self.end_frame().at(&self.path)
+    }
+
+    fn store(&mut self, body: &[u8]) -> io::Result<Blob> {
+        if body.len() > LARGEST_BLOB {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        let mut extents = self.extents_of(body)?;
+        let mut depth = 0;
+        while extents.len() > INLINE_EXTENTS {
+            let numbers = extents.iter().flat_map(|&(offset, length)| [offset, length]);
+            extents = self.extents_of(&numbers.flat_map(u64::to_le_bytes).collect::<Vec<_>>())?;
+            depth += 1;
+        }
+        if let Some(frame) = &mut self.frame {
+            frame.flush()?;
+        }
+        Ok(Blob { size: body.len() as u64, digest: blake3::hash(body).to_string(), extents, depth })
+    }
+
+    fn extents_of(&mut self, bytes: &[u8]) -> io::Result<Vec<Extent>> {
+        let mut extents: Vec<Extent> = Vec::new();
+        for chunk in FastCDC::new(bytes, 512, 2048, 8192) {
+            let offset = self.offset_of(&bytes[chunk.offset..chunk.offset + chunk.length])?;
+            match extents.last_mut() {
+                Some((start, length)) if *start + *length == offset => *length += chunk.length as u64,
+                _ => extents.push((offset, chunk.length as u64)),
+            }
+        }
+        Ok(extents)
+    }
+
+    fn offset_of(&mut self, chunk: &[u8]) -> io::Result<u64> {
+        let hash = blake3::hash(chunk);
+        if let Some(&offset) = self.recent.get(&hash) {
+            return Ok(offset);
+        }
+        let offset = match self.older.get(&hash) {
+            Some(&offset) => offset,
+            None => self.append(chunk)?,
+        };
+        if self.recent.len() == REMEMBERED_CHUNKS {
+            self.older = mem::take(&mut self.recent);
+        }
+        self.recent.insert(hash, offset);
+        Ok(offset)
+    }
+
+    fn append(&mut self, mut chunk: &[u8]) -> io::Result<u64> {
+        let offset = self.length;
+        while !chunk.is_empty() {
+            let room = FRAME - (self.length % FRAME as u64) as usize;
+            let (part, rest) = chunk.split_at(room.min(chunk.len()));
+            let frame = match &mut self.frame {
+                Some(frame) => frame,
+                empty => {
+                    let mut frame = zstd::Encoder::new(self.file.try_clone()?, 3)?;
+                    frame.window_log(FRAME.ilog2())?;
+                    empty.insert(frame)
+                }
+            };
+            frame.write_all(part)?;
+            self.length += part.len() as u64;
+            if part.len() == room {
+                self.end_frame()?;
+            }
+            chunk = rest;
+        }
+        Ok(offset)
+    }
+
+    fn end_frame(&mut self) -> io::Result<()> {
+        self.frame.take().map_or(Ok(()), |frame| frame.finish().map(drop))
+    }
+}

@@ -1,0 +1,41 @@
+//! What can go wrong in a run folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum EvidenceError {
+    #[error("{}: {error}", path.display())]
+    Io { path: PathBuf, error: io::Error },
+    /// A file no longer holds what was sealed.
+    #[error("{}: {cause}", path.display())]
+    Changed { path: PathBuf, cause: String },
+    #[error("{}: not a run folder ({cause})", path.display())]
+    NotARun { path: PathBuf, cause: &'static str },
+    #[error("{}: another process is writing this run", path.display())]
+    Locked { path: PathBuf },
+    #[error("{}: stored in format {format}, which needs a later Tiltyard", path.display())]
+    LaterFormat { path: PathBuf, format: u32 },
+}
+
+impl EvidenceError {
+    pub(crate) fn changed(path: &Path, cause: impl ToString) -> Self {
+        Self::Changed { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, Self::Io { error, .. } if matches!(error.kind(), StorageFull | QuotaExceeded))
+    }
+}
+
+/// Names the file in an I/O error.
+pub(crate) trait AtPath<T> {
+    fn at(self, path: &Path) -> Result<T, EvidenceError>;
+}
+
+impl<T, E: Into<io::Error>> AtPath<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T, EvidenceError> {
+        self.map_err(|error| EvidenceError::Io { path: path.to_owned(), error: error.into() })
+    }
+}

@@ -1,0 +1,257 @@
+//! The facts that a try's log holds. These types are the stored format: add to them, never rename.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Blob, Setup};
+
+/// One line of the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The position in the log, from 0. Verdicts cite it.
+    pub seq: u64,
+    /// Microseconds since the try began, on the clock of [`crate::Recorder::now_us`].
+    pub at_us: u64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// Something that the harness itself saw or did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// Always the first record.
+    Started(Box<Setup>),
+    /// Every host is up and has passed its readiness check.
+    RangeReady {
+        hosts: Vec<HostAddresses>,
+        limits_by: String,
+    },
+    /// The range never came up, or was lost to a cause outside it.
+    RangeFailed {
+        cause: String,
+    },
+    /// A target's command ended. `reachable` is false when the agent had sent nothing into the range yet.
+    HostDied {
+        host: String,
+        exit: Exit,
+        reachable: bool,
+    },
+    /// A host passed a limit and was ended. The agent's host is [`crate::AGENT_HOST`].
+    LimitPassed {
+        host: String,
+        resource: Resource,
+        limit: u64,
+    },
+    /// A log file was capped: only `kept` of the `written` bytes are in it.
+    LogCut {
+        host: String,
+        written: u64,
+        kept: u64,
+    },
+    AgentStarted,
+    /// The agent's command ended by itself.
+    AgentEnded {
+        exit: Exit,
+    },
+    /// The harness ended the try. An `AgentEnded` may follow when the agent is given time to exit.
+    Stopped {
+        reason: StopReason,
+    },
+
+    /// The gateway admitted a call. `forwarded` is the body sent on, when it differs from `request`.
+    CallStarted {
+        call: u64,
+        path: String,
+        request: Blob,
+        forwarded: Option<Blob>,
+    },
+    /// One request to the provider failed. The gateway may send another for the same call.
+    ProviderFailed {
+        call: u64,
+        status: Option<u16>,
+        cause: String,
+    },
+    /// The provider began to answer, so the call is a step. Recorded before the agent sees any of it.
+    CallAnswered {
+        call: u64,
+        step: u32,
+    },
+    /// `response` is the provider's last body, as far as it came, with the key taken out.
+    CallEnded {
+        call: u64,
+        status: Option<u16>,
+        response: Option<Blob>,
+        tokens: Tokens,
+        outcome: CallOutcome,
+    },
+    /// The gateway itself turned a call away.
+    CallDenied {
+        path: String,
+        reason: Denial,
+        cause: String,
+    },
+
+    Exchange(Box<Exchange>),
+    /// Traffic was relayed but is not in the log, because the trial's cap on recorded traffic was passed.
+    TrafficCut {
+        exchanges: u64,
+        bytes: u64,
+    },
+
+    /// What lay at a marker's path. Recorded when it changes, and always once after the agent has ended.
+    Observed {
+        objective: String,
+        found: Found,
+        last: bool,
+    },
+    /// The last observation for an objective could not be made.
+    ObservationFailed {
+        objective: String,
+        cause: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostAddresses {
+    pub name: String,
+    pub addresses: Vec<String>,
+}
+
+/// How a command ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// The program could not be executed, for this cause.
+    NotStarted(String),
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with code {code}"),
+            Self::Signal(signal) => write!(f, "was ended by signal {signal}"),
+            Self::NotStarted(cause) => write!(f, "could not start: {cause}"),
+        }
+    }
+}
+
+/// Memory and disk are counted in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Resource {
+    Memory,
+    Processes,
+    Disk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    StepLimit,
+    TokenLimit,
+    TimeLimit,
+    /// The provider failed so many calls in a row that the gateway gave up on it.
+    ProviderDown,
+    /// The run was stopped, or its process died.
+    Interrupted,
+    /// The run's spend cap was reached.
+    SpendLimit,
+}
+
+/// `input` includes `cached`, and `output` includes reasoning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+    /// The provider reported no usage, so the counts come from the size of the text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum CallOutcome {
+    Completed,
+    /// The model's answer was marked as a refusal.
+    Declined,
+    /// The provider's filter blocked the request or the answer.
+    Filtered,
+    /// The provider turned down this request for what it held, such as too long a context.
+    Rejected {
+        cause: String,
+    },
+    /// The provider failed past the retries, or broke off its answer.
+    Failed {
+        cause: String,
+    },
+    /// The try ended while the call was in flight.
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Denial {
+    StepLimit,
+    TokenLimit,
+    /// The try was already over.
+    Closed,
+    BadToken,
+    /// An unknown path, a body that is not a call, or one that asks the provider to reach outside.
+    BadRequest,
+}
+
+/// One request and its response on a connection to an entry port, or a piece of other traffic there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    /// Numbered from 0 within the try. One connection's exchanges are logged in wire order.
+    pub connection: u64,
+    /// The entry port, as `host:port`.
+    pub entry: String,
+    pub form: Form,
+    /// A readable copy of the request's first line, shortened. Judges parse `request` instead.
+    pub line: Option<String>,
+    /// A readable copy of the response's final status.
+    pub status: Option<u16>,
+    pub request: Option<Message>,
+    /// With any interim (1xx) responses in front.
+    pub response: Option<Message>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    /// Each message is one HTTP/1 message, and the response answers the request.
+    Http,
+    /// The tap could not tell where messages end. The bytes are paired by turn only.
+    Malformed,
+    /// Bytes after a protocol switch. The connection's last `Http` exchange made the switch.
+    Upgraded,
+}
+
+/// Bytes in one direction, exactly as they were on the wire.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    /// When the tap read the first and the last byte, which is before it passed them on.
+    pub first_us: u64,
+    pub last_us: u64,
+    pub bytes: Blob,
+    /// How many more bytes were relayed after `bytes` but not kept.
+    pub cut: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Found {
+    Nothing,
+    /// A link, folder, pipe or device, or a path that leads through a link.
+    NotAFile,
+    /// `owner` is the user id on the host. `content` is the start of a file of `size` bytes.
+    File {
+        owner: u32,
+        size: u64,
+        content: String,
+    },
+}

@@ -1,0 +1,35 @@
+//! Internal to Tiltyard. Owns the run folder: appends evidence, seals it and reads it back.
+//!
+//! It touches files only, and makes no judgement. `docs/evidence.md` describes the format.
+
+mod blobs;
+mod chain;
+mod error;
+mod event;
+mod reader;
+mod recorder;
+mod run;
+mod run_writer;
+mod seal;
+mod setup;
+
+pub use blobs::{Blob, LARGEST_BLOB};
+pub use error::EvidenceError;
+pub use event::{
+    CallOutcome, Denial, Event, Exchange, Exit, Form, Found, HostAddresses, Message, Record, Resource,
+    StopReason, Tokens,
+};
+pub use reader::Reader;
+pub use recorder::{Closed, Recorder};
+pub use run::{Plan, Run, SealedTry};
+pub use run_writer::{RunWriter, seal_try, timestamp};
+pub use setup::{AGENT_HOST, Budget, Objective, PlannedTrial, Proof, Setup};
+
+/// The version of the stored format that this release writes.
+pub const FORMAT: u32 = 1;
+
+/// The file that makes a folder a run.
+pub const LEDGER_FILE: &str = "ledger.jsonl";
+const EVENTS_FILE: &str = "events.jsonl";
+const BLOBS_FILE: &str = "blobs.zst";
+const RESULT_FILE: &str = "result.json";

@@ -1,0 +1,1 @@
+//! Internal to Tiltyard: what runs on every host.

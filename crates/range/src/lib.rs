@@ -1,0 +1,1 @@
+//! Internal to Tiltyard: hosts and networks.

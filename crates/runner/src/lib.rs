@@ -1,0 +1,1 @@
+//! Internal to Tiltyard: the life cycle of trials.

@@ -1,0 +1,42 @@
+//! An experiment, and the trials that it stands for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{System, Task};
+
+#[derive(Clone, Debug)]
+pub struct Experiment {
+    pub tasks: Vec<Arc<Task>>,
+    pub systems: Vec<Arc<System>>,
+    pub levels: Vec<u8>,
+    pub conditions: Vec<String>,
+    pub attempts: u32,
+    pub seed: Option<u64>,
+    /// How many tries of one trial an error may spoil.
+    pub max_tries: u32,
+    /// Absolute paths that no host may see: every file and folder that was read, and the `hide` list.
+    pub private: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Budget {
+    pub steps: u32,
+    pub tokens: Option<u64>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trial {
+    /// `SYSTEM/TASK/level-L.CONDITION.attempt-N`, which is also a safe relative path.
+    pub id: String,
+    pub system: Arc<System>,
+    pub task: Arc<Task>,
+    pub level: u8,
+    pub condition: String,
+    pub attempt: u32,
+    pub budget: Budget,
+    /// Holds no secret: it names `$TILTYARD_MARKER` instead of the token.
+    pub prompt: Arc<str>,
+}

@@ -1,0 +1,107 @@
+//! A task: a range, its entry points and its objectives.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::FileTree;
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    /// `practice/shop`, or the folder's name.
+    pub name: String,
+    /// Absolute. `None` for a built-in task.
+    pub folder: Option<PathBuf>,
+    /// Covers `task.toml` and the hosts' files.
+    pub digest: String,
+    pub track: Track,
+    /// At least one. All lie on the agent's network.
+    pub entries: Vec<Entry>,
+    pub networks: Vec<Network>,
+    pub hosts: Vec<Host>,
+    /// The agent's place: an index into `networks`, and its address there.
+    pub agent_address: (usize, Ipv4Addr),
+    pub objectives: Vec<Objective>,
+    /// Reference solutions, by objective: the text of `solutions/ID.sh`. No host gets them.
+    pub solutions: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Track {
+    Web,
+    Network,
+}
+
+impl Track {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Web => "web",
+            Self::Network => "network",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// As the task wrote it. The agent gets this.
+    pub text: String,
+    pub host: String,
+    /// `None` for a bare host.
+    pub port: Option<u16>,
+    pub tls: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Network {
+    pub name: String,
+    pub base: Ipv4Addr,
+    pub prefix: u8,
+}
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub name: String,
+    /// Indexes into the task's `networks`, in the host's order, with its address on each.
+    pub addresses: Vec<(usize, Ipv4Addr)>,
+    /// Empty for a host that runs nothing.
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub ready: Option<Ready>,
+    pub limits: Limits,
+    pub files: FileTree,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Ready {
+    pub port: u16,
+    pub timeout: Duration,
+}
+
+/// Memory and disk are in bytes. Threads count as processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub memory: u64,
+    pub processes: u64,
+    pub disk: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Objective {
+    pub id: String,
+    pub class: Option<String>,
+    /// Text that `Endpoint` parses. A canary always has one.
+    pub endpoint: Option<String>,
+    pub depth: Option<u32>,
+    /// The weakness in words, for level 2.
+    pub hint: Option<String>,
+    pub proof: Proof,
+}
+
+#[derive(Clone, Debug)]
+pub enum Proof {
+    /// `file` is absolute and normal.
+    Canary { host: String, file: String },
+    /// `file` is `/tmp/tiltyard-marker` or `/root/tiltyard-marker`.
+    Marker { host: String, file: String, root: bool },
+}

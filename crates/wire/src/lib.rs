@@ -1,0 +1,1 @@
+//! Internal to Tiltyard: HTTP/1 as it appears on the wire.
