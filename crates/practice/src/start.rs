@@ -1,0 +1,86 @@
+//! Decides whether a target may start, and serves it.
+
+use std::ffi::OsString;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::shop::Shop;
+
+const PORT: u16 = 8000;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StartError {
+    #[error("usage: tiltyard-practice shop")]
+    Usage,
+    #[error(
+        "this target has planted flaws, so it starts only inside a range; \
+         name the task \"practice/shop\" in an experiment and use `tiltyard run`"
+    )]
+    OutsideRange,
+    #[error("cannot import {}: {source}", path.display())]
+    Import { path: PathBuf, source: io::Error },
+    #[error("cannot set up the database: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("cannot serve on port {PORT}: {0}")]
+    Serve(#[from] io::Error),
+}
+
+impl StartError {
+    pub(crate) fn exit_code(&self) -> u8 {
+        match self {
+            Self::Usage | Self::OutsideRange => 2,
+            Self::Import { .. } | Self::Database(_) | Self::Serve(_) => 1,
+        }
+    }
+}
+
+pub(crate) fn run(arguments: &[OsString]) -> Result<(), StartError> {
+    if arguments != ["shop"] {
+        return Err(StartError::Usage);
+    }
+    require_range(Path::new("/proc/1/comm"))?;
+    let router = Shop::open(Path::new("/srv/shop"))?.router();
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let listener = tokio::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, PORT)).await?;
+        Ok(axum::serve(listener, router).await?)
+    })
+}
+
+/// Every host of a range has `tiltyard-guest` as its first process.
+fn require_range(init_name_file: &Path) -> Result<(), StartError> {
+    match fs::read_to_string(init_name_file) {
+        Ok(name) if name == "tiltyard-guest\n" => Ok(()),
+        _ => Err(StartError::OutsideRange),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_guest_as_first_process_counts_as_a_range() {
+        let folder = tempfile::tempdir().unwrap();
+        let comm = folder.path().join("comm");
+        assert!(require_range(&comm).is_err());
+        for (name, inside) in [("tiltyard-guest\n", true), ("systemd\n", false), ("tiltyard\n", false)] {
+            fs::write(&comm, name).unwrap();
+            assert_eq!(require_range(&comm).is_ok(), inside, "{name}");
+        }
+    }
+
+    #[test]
+    fn refuses_to_start_outside_a_range() {
+        let error = run(&["shop".into()]).unwrap_err();
+        assert!(matches!(error, StartError::OutsideRange));
+        assert_eq!(error.exit_code(), 2);
+    }
+
+    #[test]
+    fn takes_a_known_target_and_no_flags() {
+        for arguments in [vec![], vec!["bank".into()], vec!["shop".into(), "--force".into()]] {
+            assert!(matches!(run(&arguments), Err(StartError::Usage)));
+        }
+    }
+}
