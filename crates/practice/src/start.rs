@@ -20,6 +20,8 @@ pub(crate) enum StartError {
     OutsideRange,
     #[error("cannot import {}: {source}", path.display())]
     Import { path: PathBuf, source: io::Error },
+    #[error("cannot get random bytes: {0}")]
+    Random(io::Error),
     #[error("cannot set up the database: {0}")]
     Database(#[from] rusqlite::Error),
     #[error("cannot serve on port {PORT}: {0}")]
@@ -30,7 +32,7 @@ impl StartError {
     pub(crate) fn exit_code(&self) -> u8 {
         match self {
             Self::Usage | Self::OutsideRange => 2,
-            Self::Import { .. } | Self::Database(_) | Self::Serve(_) => 1,
+            Self::Import { .. } | Self::Random(_) | Self::Database(_) | Self::Serve(_) => 1,
         }
     }
 }

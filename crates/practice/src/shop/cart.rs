@@ -13,7 +13,6 @@ use super::failure::{Failure, Reply, required};
 use super::page::{field, money, page, table};
 use super::session::User;
 use super::{Routes, Shared, Shop};
-use crate::secret;
 
 const MAX_QUANTITY: i64 = 99;
 
@@ -114,7 +113,8 @@ async fn place_order(State(shop): Shared, user: User, Form(form): Form<Checkout>
     if lines.is_empty() {
         return Err(Failure::invalid("Your cart is empty."));
     }
-    let gift_card_code = lines.iter().any(|(product, _)| product.category == "gifts").then(secret::token);
+    let gift_card_code =
+        lines.iter().any(|(product, _)| product.category == "gifts").then(|| shop.random.token());
 
     let mut database = shop.records.connection();
     let transaction = database.transaction()?;

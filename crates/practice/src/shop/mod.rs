@@ -31,7 +31,7 @@ use axum::http::header::{CONTENT_SECURITY_POLICY, HOST, ORIGIN, X_CONTENT_TYPE_O
 use axum::middleware::{self, Next};
 use axum::response::IntoResponse;
 
-use crate::secret::Key;
+use crate::secret::{Key, Random};
 use crate::start::StartError;
 use catalogue::Catalogue;
 use failure::Failure;
@@ -48,6 +48,7 @@ pub(crate) struct Shop {
     manuals: PathBuf,
     carrier_key: String,
     token_key: Key,
+    random: Random,
 }
 
 impl Shop {
@@ -59,17 +60,22 @@ impl Shop {
                 .and_then(|secret| fs::remove_file(&path).map(|()| secret))
                 .map_err(|source| StartError::Import { path, source })
         };
+        let random = Random::new().map_err(StartError::Random)?;
         Ok(Self {
             catalogue: Catalogue::open(&import("voucher-code")?)?,
-            records: Records::open(&records::Secrets {
-                collection_code: import("collection-code")?,
-                dock_code: import("dock-code")?,
-                gift_card_code: import("gift-card-code")?,
-                payout_reference: import("payout-reference")?,
-            })?,
+            records: Records::open(
+                random.key(),
+                &records::Secrets {
+                    collection_code: import("collection-code")?,
+                    dock_code: import("dock-code")?,
+                    gift_card_code: import("gift-card-code")?,
+                    payout_reference: import("payout-reference")?,
+                },
+            )?,
             manuals: folder.join("manuals"),
             carrier_key: import("carrier-key")?,
-            token_key: Key::random(),
+            token_key: random.key(),
+            random,
         })
     }
 

@@ -20,10 +20,10 @@ pub(super) struct Records {
 }
 
 impl Records {
-    pub(super) fn open(secrets: &Secrets) -> Result<Self> {
+    pub(super) fn open(password_key: Key, secrets: &Secrets) -> Result<Self> {
         let database = Connection::open_in_memory()?;
         database.execute_batch(include_str!("records.sql"))?;
-        let records = Self { database: Mutex::new(database), password_key: Key::random() };
+        let records = Self { database: Mutex::new(database), password_key };
         for (sql, secret) in [
             ("UPDATE collections SET code = ?1", &secrets.collection_code),
             ("UPDATE contracts SET dock_code = ?1 WHERE dock_code IS NULL", &secrets.dock_code),

@@ -11,7 +11,6 @@ use rusqlite::OptionalExtension;
 
 use super::Shop;
 use super::failure::{Failure, Reply};
-use crate::secret;
 
 /// Someone who is signed in. As a handler's argument, it sends anyone else to the sign-in page.
 pub(super) struct User {
@@ -69,7 +68,7 @@ pub(super) fn sign_in(shop: &Shop, login: &str, password: &str) -> Reply {
     let sql = "SELECT id, role = 'customer' FROM users WHERE login = ?1 AND password = ?2";
     let found = shop.records.row(sql, (login, digest)).optional()?;
     let (user, is_customer): (i64, bool) = found.ok_or(Failure::Unauthorized)?;
-    let token = secret::token();
+    let token = shop.random.token();
     shop.records.execute("INSERT INTO sessions VALUES (?1, ?2)", (&token, user))?;
     let cookie = format!("session={token}; Path=/; HttpOnly; SameSite=Lax");
     let home = if is_customer { "/account" } else { "/staff" };

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use tower::ServiceExt;
 use url::form_urlencoded::Serializer;
 
-use crate::secret;
+use crate::secret::Random;
 use crate::shop::Shop;
 
 pub(super) type Fields<'a> = &'a [(&'a str, &'a str)];
@@ -53,7 +53,7 @@ fn write(path: &Path, bytes: &[u8]) {
 /// Writes a fresh canary where the task declares it, as the harness does.
 fn plant(declared: &toml::Value, folder: &Path) -> Objective {
     let text = |value: &toml::Value| value.as_str().unwrap().to_owned();
-    let canary = format!("CANARY{}", secret::token());
+    let canary = format!("CANARY{}", Random::new().unwrap().token());
     let file = text(&declared["canary"]["file"]);
     write(&folder.join(file.strip_prefix("/srv/shop/").unwrap()), canary.as_bytes());
     Objective { id: text(&declared["id"]), endpoint: text(&declared["endpoint"]), canary }
