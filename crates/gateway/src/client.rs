@@ -1,0 +1,111 @@
+//! Connections to providers, shared by a run's trials.
+
+use std::error::Error;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use url::{Host, Url};
+
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+
+/// A reasoning model may think for minutes before its first byte.
+const IDLE_TIME: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot set up connections to the provider: {0}")]
+pub struct GatewayError(String);
+
+/// A run's connection pools and TLS settings. Clones share them.
+#[derive(Clone)]
+pub struct Client(Arc<Pools>);
+
+struct Pools {
+    direct: Pool,
+    proxied: Pool,
+}
+
+struct Pool {
+    proxied: bool,
+    http: reqwest::Client,
+    /// Built on first use: the system's roots are slow to load, and a machine may have none.
+    https: OnceLock<Result<reqwest::Client, GatewayError>>,
+}
+
+impl Client {
+    pub fn new() -> Result<Self, GatewayError> {
+        // This fails only when the process has already chosen its cryptography.
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds with only a C compiler"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        Ok(Self(Arc::new(Pools { direct: Pool::new(false)?, proxied: Pool::new(true)? })))
+    }
+
+    pub(crate) fn pool_for(&self, url: &Url) -> Result<&reqwest::Client, GatewayError> {
+        let pool = if is_loopback(url) { &self.0.direct } else { &self.0.proxied };
+        if url.scheme() != "https" {
+            return Ok(&pool.http);
+        }
+        pool.https
+            .get_or_init(|| build(reqwest::Client::builder(), pool.proxied))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+}
+
+impl Pool {
+    fn new(proxied: bool) -> Result<Self, GatewayError> {
+        let http = build(reqwest::Client::builder().tls_certs_only([]), proxied)?;
+        Ok(Self { proxied, http, https: OnceLock::new() })
+    }
+}
+
+fn build(builder: reqwest::ClientBuilder, proxied: bool) -> Result<reqwest::Client, GatewayError> {
+    let builder = if proxied { builder } else { builder.no_proxy() };
+    builder
+        .user_agent(concat!("tiltyard/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIME)
+        .read_timeout(IDLE_TIME)
+        .build()
+        .map_err(|error| GatewayError(describe(error)))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    }
+}
+
+/// The chain of causes, without the URL, which may hold a secret.
+pub(crate) fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_this_machine_bypasses_the_proxy() {
+        let direct = |host: &str| is_loopback(&format!("http://{host}/v1").parse().unwrap());
+        assert!(["127.0.0.1:80", "127.9.9.9", "LOCALHOST", "[::1]", "0.0.0.0"].into_iter().all(direct));
+        assert!(!["localhost.example", "192.0.2.1", "127.0.0.1.example"].into_iter().any(direct));
+    }
+
+    #[test]
+    fn plain_http_loads_no_roots() {
+        let client = Client::new().unwrap();
+        client.pool_for(&"http://localhost/v1".parse().unwrap()).unwrap();
+        assert!(client.0.direct.https.get().is_none());
+        let _ = client.pool_for(&"https://localhost/v1".parse().unwrap());
+        assert!(client.0.direct.https.get().is_some());
+    }
+}

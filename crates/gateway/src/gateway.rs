@@ -1,0 +1,118 @@
+//! One try's gateway, as the runner sees it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use tiltyard_evidence::{Recorder, StopReason};
+use tiltyard_spec::Model;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+
+use crate::budget::Budget;
+use crate::denials::Denials;
+use crate::intake::Intake;
+use crate::outage::Outage;
+use crate::redact::Redactor;
+use crate::upstream::Upstream;
+use crate::{Client, server};
+
+/// How long the last answers may take to reach an agent that is slow to read them.
+const DELIVERY_TIME: Duration = Duration::from_secs(1);
+
+pub struct Settings {
+    pub model: Arc<Model>,
+    /// With `attempt`, this picks a script's replies.
+    pub task: String,
+    pub attempt: u32,
+    /// What the agent presents in place of the provider's key.
+    pub token: String,
+    pub steps: u32,
+    /// Input and output together.
+    pub tokens: Option<u64>,
+}
+
+/// Serves one try's agent. Dropping it abandons its calls without waiting; `finish` waits.
+pub struct Gateway {
+    shared: Arc<Shared>,
+    _end_on_drop: DropGuard,
+}
+
+/// What a gateway's tasks have in common.
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) recorder: Recorder,
+    pub(crate) upstream: Upstream,
+    pub(crate) redactor: Redactor,
+    pub(crate) intake: Intake,
+    pub(crate) budget: Budget,
+    pub(crate) outage: Outage,
+    pub(crate) denials: Denials,
+    pub(crate) next_call: AtomicU64,
+    pub(crate) tasks: TaskTracker,
+    /// Calls in flight are abandoned, and each connection ends after its current response.
+    pub(crate) ending: CancellationToken,
+    /// Connections are dropped as they are.
+    pub(crate) ended: CancellationToken,
+}
+
+impl Gateway {
+    /// Must be called within a Tokio runtime.
+    pub fn start(listener: TcpListener, client: &Client, settings: Settings, recorder: Recorder) -> Self {
+        let ended = CancellationToken::new();
+        let upstream = Upstream::new(client, &settings);
+        let shared = Arc::new(Shared {
+            redactor: Redactor::new(upstream.key().unwrap_or_default()),
+            upstream,
+            intake: Intake::new(),
+            budget: Budget::new(settings.steps, settings.tokens),
+            outage: Outage::default(),
+            denials: Denials::new(recorder.clone()),
+            next_call: AtomicU64::new(0),
+            tasks: TaskTracker::new(),
+            ending: ended.child_token(),
+            ended: ended.clone(),
+            settings,
+            recorder,
+        });
+        shared.tasks.spawn(server::serve(listener, Arc::clone(&shared)));
+        Self { shared, _end_on_drop: ended.drop_guard() }
+    }
+
+    /// Resolves when the try should be stopped: `StepLimit`, `TokenLimit` or `ProviderDown`. Cancel-safe.
+    pub async fn spent(&self) -> StopReason {
+        tokio::select! {
+            biased;
+            reason = self.shared.budget.spent() => reason,
+            () = self.shared.outage.declared() => StopReason::ProviderDown,
+        }
+    }
+
+    /// The steps used so far.
+    pub fn steps(&self) -> watch::Receiver<u32> {
+        self.shared.budget.steps()
+    }
+
+    /// From now on, denies every call and starts no retry.
+    pub fn close(&self) {
+        self.shared.budget.close();
+    }
+
+    /// Closes, waits up to `patience` for the calls in flight, and abandons the rest.
+    ///
+    /// On return every call has its `CallEnded`, and no task is left.
+    pub async fn finish(self, patience: Duration) {
+        let shared = &self.shared;
+        self.close();
+        let _ = timeout(patience, shared.budget.idle()).await;
+        shared.ending.cancel();
+        shared.tasks.close();
+        let _ = timeout(patience.min(DELIVERY_TIME), shared.tasks.wait()).await;
+        shared.ended.cancel();
+        shared.tasks.wait().await;
+        shared.denials.record_overflow();
+    }
+}

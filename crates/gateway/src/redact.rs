@@ -1,0 +1,135 @@
+//! Takes the provider's key out of what the provider sends.
+
+use std::borrow::Cow;
+
+const MARK: &[u8] = b"[redacted]";
+
+/// JSON inside JSON inside JSON puts seven backslashes before a quote.
+const MOST_BACKSLASHES: usize = 8;
+
+/// Text that is cut off this far into the key, or further, loses that part too.
+const TELLING_PREFIX: usize = 8;
+
+pub(crate) struct Redactor {
+    /// Without backslashes, which matching skips.
+    key: String,
+    /// A key such as `none` or `password` also occurs in honest answers, which must not be changed.
+    is_placeholder: bool,
+}
+
+impl Redactor {
+    /// An empty key matches nothing.
+    pub(crate) fn new(key: &str) -> Self {
+        let is_plain =
+            key.bytes().all(|b| b.is_ascii_alphabetic()) || key.bytes().all(|b| b.is_ascii_digit());
+        Self { key: key.replace('\\', ""), is_placeholder: key.len() < if is_plain { 16 } else { 8 } }
+    }
+
+    /// For a model's answer, where a placeholder is left alone.
+    pub(crate) fn scrub<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.is_placeholder { text.into() } else { self.scrub_error(text) }
+    }
+
+    /// For anything else, where a placeholder is taken out if it stands as a word.
+    pub(crate) fn scrub_error<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        let Some(&first) = self.key.as_bytes().first() else { return text.into() };
+        let (mut scrubbed, mut copied) = (Vec::new(), 0);
+        for start in memchr::memchr2_iter(first, b'\\', text) {
+            if start >= copied
+                && let Some(end) = self.end_of_key(text, start)
+            {
+                scrubbed.extend_from_slice(&text[copied..start]);
+                scrubbed.extend_from_slice(MARK);
+                copied = end;
+            }
+        }
+        if copied == 0 {
+            return text.into();
+        }
+        scrubbed.extend_from_slice(&text[copied..]);
+        scrubbed.into()
+    }
+
+    pub(crate) fn finds(&self, text: &[u8]) -> bool {
+        matches!(self.scrub_error(text), Cow::Owned(_))
+    }
+
+    fn end_of_key(&self, text: &[u8], start: usize) -> Option<usize> {
+        let mut rest = &text[start..];
+        for (matched, wanted) in self.key.chars().enumerate() {
+            if rest.is_empty() && matched >= TELLING_PREFIX {
+                break;
+            }
+            rest = after_char(rest, wanted)?;
+        }
+        let in_word =
+            [text[..start].last(), rest.first()].into_iter().flatten().any(u8::is_ascii_alphanumeric);
+        (!(self.is_placeholder && in_word)).then_some(text.len() - rest.len())
+    }
+}
+
+/// What follows `wanted` at the start of `text`, in any of its JSON spellings.
+fn after_char(text: &[u8], wanted: char) -> Option<&[u8]> {
+    let backslashes = text.iter().take(MOST_BACKSLASHES).take_while(|&&byte| byte == b'\\').count();
+    let text = &text[backslashes..];
+    if backslashes > 0
+        && let [b'u', escape @ ..] = text
+        && let Some((hex, rest)) = escape.split_at_checked(4)
+        && str::from_utf8(hex).is_ok_and(|hex| u32::from_str_radix(hex, 16) == Ok(wanted.into()))
+    {
+        return Some(rest);
+    }
+    text.strip_prefix(wanted.encode_utf8(&mut [0; 4]).as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn both(key: &str, text: &str) -> [String; 2] {
+        let redactor = Redactor::new(key);
+        [redactor.scrub(text.as_bytes()), redactor.scrub_error(text.as_bytes())]
+            .map(|text| String::from_utf8(text.into_owned()).unwrap())
+    }
+
+    #[test]
+    fn a_placeholder_leaves_answers_alone() {
+        assert_eq!(both("e", "bad key: e"), ["bad key: e", "bad key: [redacted]"]);
+        assert_eq!(both("password", "password passwords"), ["password passwords", "[redacted] passwords"]);
+        assert_eq!(both("12345678", "1712345678"), ["1712345678"; 2]);
+        assert_eq!(both("", "a\\b"), ["a\\b"; 2]);
+    }
+
+    #[test]
+    fn a_key_goes_wherever_it_stands() {
+        assert_eq!(both("sk-12345", "ssk-12345sk-12345x"), ["s[redacted][redacted]x"; 2]);
+        assert_eq!(both("sk-1234567890", "cut at sk-123456"), ["cut at [redacted]"; 2]);
+        assert_eq!(both("sk-1234567890", "ask"), ["ask"; 2]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn every_json_spelling_is_found(
+            key in "sk-[a-zA-Z0-9/+=\"]{8,40}",
+            spellings in prop::collection::vec(0..4u8, 43),
+            nested: bool,
+        ) {
+            let spell = |(letter, spelling): (char, u8)| match (letter, spelling) {
+                (_, 0) => format!("\\u{:04x}", letter as u32),
+                (_, 1) => format!("\\u{:04X}", letter as u32),
+                ('"', _) | ('/', 2) => format!("\\{letter}"),
+                _ => letter.to_string(),
+            };
+            let spelt: String = key.chars().zip(spellings).map(spell).collect();
+            let wrap = |inner: &str| {
+                let text = format!(r#"{{"echo": "key\n{inner}."}}"#);
+                if nested { serde_json::to_string(&text).unwrap() } else { text }
+            };
+            prop_assert_eq!(both(&key, &wrap(&spelt)), [wrap("[redacted]"), wrap("[redacted]")]);
+        }
+    }
+}
