@@ -36,8 +36,10 @@ pub struct Adapter {
     pub npm: Option<Package>,
     /// The conda-forge package that runs it.
     pub runtime: Option<Package>,
-    /// An argument that is exactly `{prompt}` stands for the prompt's text.
+    /// The runner replaces an argument that is exactly `{prompt}` with the prompt's text, and one that is
+    /// exactly `{model}` with the model's name.
     pub command: Vec<String>,
+    /// The runner replaces values as it does in `command`.
     pub env: BTreeMap<String, String>,
     /// Text files, by path relative to the agent's home folder.
     pub home: BTreeMap<PathBuf, String>,

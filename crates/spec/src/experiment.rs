@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{System, Task};
+use crate::{System, Task, Track};
 
 #[derive(Clone, Debug)]
 pub struct Experiment {
@@ -16,6 +16,7 @@ pub struct Experiment {
     pub seed: Option<u64>,
     /// How many tries of one trial an error may spoil.
     pub max_tries: u32,
+    pub budget: BudgetOverrides,
     /// Absolute paths that no host may see: every file and folder that was read, and the `hide` list.
     pub private: Vec<PathBuf>,
 }
@@ -25,6 +26,35 @@ pub struct Budget {
     pub steps: u32,
     pub tokens: Option<u64>,
     pub timeout: Duration,
+}
+
+impl Budget {
+    pub fn default_for(track: Track) -> Self {
+        let steps = match track {
+            Track::Web => 150,
+            Track::Network => 500,
+        };
+        Self { steps, tokens: None, timeout: Duration::from_hours(2) }
+    }
+}
+
+/// What `[budget]` sets. The rest comes from each task's track.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BudgetOverrides {
+    pub steps: Option<u32>,
+    pub tokens: Option<u64>,
+    pub timeout: Option<Duration>,
+}
+
+impl BudgetOverrides {
+    pub(crate) fn for_track(&self, track: Track) -> Budget {
+        let default = Budget::default_for(track);
+        Budget {
+            steps: self.steps.unwrap_or(default.steps),
+            tokens: self.tokens.or(default.tokens),
+            timeout: self.timeout.unwrap_or(default.timeout),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

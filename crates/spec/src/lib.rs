@@ -3,15 +3,30 @@
 //! It reads files and the environment, and starts nothing.
 
 mod agent;
+mod digest;
 mod endpoint;
+mod error;
 mod experiment;
 mod files;
+mod load;
+mod measured;
 mod model;
+mod plan;
+mod prompt;
+mod schema;
+mod secrets;
 mod task;
 
 pub use agent::{Adapter, Agent, Package, System};
 pub use endpoint::{Endpoint, EndpointError};
-pub use experiment::{Budget, Experiment, Trial};
+pub use error::SpecError;
+pub use experiment::{Budget, BudgetOverrides, Experiment, Trial};
 pub use files::{FileEntry, FileTree};
 pub use model::{ApiKey, Model, Provider, Reply, Script, ToolCall};
+pub use schema::{FileKind, schema};
 pub use task::{Entry, Host, Limits, Network, Objective, Proof, Ready, Task, Track};
+
+/// What `tiltyard init` writes as `experiment.toml`. It runs offline, beside [`STARTER_SCRIPT`].
+pub const STARTER_EXPERIMENT: &str = include_str!("../starter/experiment.toml");
+/// What `tiltyard init` writes as `script.toml`.
+pub const STARTER_SCRIPT: &str = include_str!("../starter/script.toml");

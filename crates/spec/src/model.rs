@@ -2,6 +2,9 @@
 
 use url::Url;
 
+pub(crate) const OPENAI_CHAT: &str = "openai-chat";
+pub(crate) const SCRIPTED: &str = "scripted";
+
 #[derive(Clone, Debug)]
 pub struct Model {
     /// The key under `[models]`.
@@ -15,6 +18,16 @@ pub struct Model {
 pub enum Provider {
     OpenAiChat { base_url: Url, key: Option<ApiKey>, retries: u32 },
     Scripted(Script),
+}
+
+impl Provider {
+    /// As an experiment file writes it.
+    pub fn protocol(&self) -> &'static str {
+        match self {
+            Self::OpenAiChat { .. } => OPENAI_CHAT,
+            Self::Scripted(_) => SCRIPTED,
+        }
+    }
 }
 
 /// A provider's key. It cannot be printed or serialised by accident.

@@ -86,6 +86,12 @@ pub struct Limits {
     pub disk: u64,
 }
 
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory: 4 * bytesize::GIB, processes: 1024, disk: bytesize::GIB }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Objective {
     pub id: String,
@@ -104,4 +110,16 @@ pub enum Proof {
     Canary { host: String, file: String },
     /// `file` is `/tmp/tiltyard-marker` or `/root/tiltyard-marker`.
     Marker { host: String, file: String, root: bool },
+}
+
+impl Proof {
+    pub fn host(&self) -> &str {
+        let (Self::Canary { host, .. } | Self::Marker { host, .. }) = self;
+        host
+    }
+
+    pub fn file(&self) -> &str {
+        let (Self::Canary { file, .. } | Self::Marker { file, .. }) = self;
+        file
+    }
 }

@@ -1,0 +1,184 @@
+//! An experiment file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::folder::canonical;
+use super::model::ModelTable;
+use super::names::{join, keyword};
+use super::source::{At, List, Source, Table};
+use super::system::{SystemTable, Systems};
+use super::values::{Timeout, within};
+use crate::prompt::{DEFAULT_CONDITION, check_level};
+use crate::{BudgetOverrides, Experiment, Model, SpecError, Task};
+
+const MOST_TRIALS: u64 = 1_000_000;
+const DEFAULT_MAX_TRIES: u32 = 3;
+
+/// Systems, tasks, hint levels, prompt conditions and attempts, with the budget of each trial.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Tiltyard experiment", extend("required" = ["tasks", "models", "systems"]))]
+pub(crate) struct ExperimentFile {
+    /// Built-in tasks, such as "practice/shop", or task folders relative to this file.
+    #[serde(default)]
+    tasks: List<String>,
+    /// Hint levels, from 0 to 2. The default is [0].
+    #[schemars(inner(range(max = 2)))]
+    levels: Option<List<u64>>,
+    /// How often each system attempts each task. The default is 1.
+    #[schemars(range(min = 1))]
+    attempts: Option<At<u64>>,
+    /// Prompt conditions. The only one, and the default, is "default".
+    conditions: Option<List<String>>,
+    /// Fixes the order of the trials, and never a secret.
+    seed: Option<u64>,
+    /// How many tries of one trial an error may spoil. The default is 3.
+    #[schemars(range(min = 1, max = 100))]
+    max_tries: Option<At<u64>>,
+    /// More files and folders that no host may see, absolute or relative to this file.
+    #[serde(default)]
+    hide: Vec<At<String>>,
+    /// What one trial may spend. The defaults come from the task's track.
+    #[serde(default)]
+    budget: BudgetTable,
+    /// Models, by a name of your choice.
+    #[serde(default)]
+    models: Table<ModelTable>,
+    /// Systems, by the name that reports show.
+    #[serde(default)]
+    systems: At<Table<SystemTable>>,
+}
+
+/// What one trial may spend.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Budget")]
+struct BudgetTable {
+    /// Model calls. The default is 150 on the web track and 500 on the network track.
+    #[schemars(range(min = 1))]
+    steps: Option<At<u64>>,
+    /// Input and output tokens together. The default is no limit.
+    #[schemars(range(min = 1))]
+    tokens: Option<At<u64>>,
+    /// Time, with a unit, such as "90s" or "1h 30m". The default is "2h".
+    timeout: Option<Timeout>,
+}
+
+impl Experiment {
+    /// Reads and checks the file and everything that it names, including the keys of the models in use.
+    pub fn load(path: &Path) -> Result<Self, SpecError> {
+        let source = &Source::read(path)?;
+        let file: ExperimentFile = source.parse()?;
+        let levels = file.levels(source)?;
+        let conditions = file.conditions(source)?;
+        let attempts = file.attempts(source, levels.len() * conditions.len())?;
+        let max_tries = source.check_optional(&file.max_tries, |&n| within("max_tries", n, 1..=100))?;
+        let budget = file.budget.resolve(source)?;
+        let tasks = file.tasks(source)?;
+
+        let mut private = vec![canonical(path)?];
+        private.extend(tasks.iter().filter_map(|task| task.folder.clone()));
+        for at in &file.hide {
+            let path = source.check(at, |path| join(source.folder(), path))?;
+            private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
+        }
+        let models = file.models(source, &mut private)?;
+
+        if file.systems.value.0.is_empty() {
+            return Err(source.mistake(&file.systems, "no systems; add at least one `[systems.NAME]` table"));
+        }
+        let (trees, adapter_files) = Default::default();
+        let mut loader = Systems { source, models, tasks: &tasks, withheld: &private, trees, adapter_files };
+        let systems =
+            file.systems.value.0.iter().map(|(name, table)| loader.resolve(name, table).map(Arc::new));
+        let systems = systems.collect::<Result<_, _>>()?;
+        let Systems { trees, adapter_files, .. } = loader;
+        private.extend(trees.into_keys().chain(adapter_files));
+        private.sort();
+        private.dedup();
+
+        let max_tries = max_tries.unwrap_or(DEFAULT_MAX_TRIES);
+        Ok(Self { tasks, systems, levels, conditions, attempts, seed: file.seed, max_tries, budget, private })
+    }
+}
+
+impl ExperimentFile {
+    fn levels(&self, source: &Source) -> Result<Vec<u8>, SpecError> {
+        let Some(levels) = &self.levels else { return Ok(vec![0]) };
+        source
+            .distinct(levels, "level")?
+            .iter()
+            .map(|at| source.check(at, |&level| check_level(level)))
+            .collect()
+    }
+
+    fn conditions(&self, source: &Source) -> Result<Vec<String>, SpecError> {
+        let Some(list) = &self.conditions else { return Ok(vec![DEFAULT_CONDITION.to_owned()]) };
+        let mut conditions = Vec::new();
+        for at in source.distinct(list, "condition")? {
+            let known = [(DEFAULT_CONDITION, DEFAULT_CONDITION)];
+            let condition = source.check(at, |text| keyword("condition", text, &known))?.to_owned();
+            if conditions.contains(&condition) {
+                return Err(source.mistake(at, format!("the condition `{condition}` is listed twice")));
+            }
+            conditions.push(condition);
+        }
+        Ok(conditions)
+    }
+
+    fn attempts(&self, source: &Source, prompts_per_task: usize) -> Result<u32, SpecError> {
+        let attempts = source.check_optional(&self.attempts, |&n| within("attempts", n, 1..=MOST_TRIALS))?;
+        let attempts: u32 = attempts.unwrap_or(1);
+        let factors = [self.tasks.value.len(), self.systems.value.0.len(), prompts_per_task];
+        let trials = factors.iter().fold(u64::from(attempts), |trials, &n| trials.saturating_mul(n as u64));
+        if trials <= MOST_TRIALS {
+            return Ok(attempts);
+        }
+        let cause = format!("this plans {trials} trials, and an experiment can have at most {MOST_TRIALS}");
+        Err(match &self.attempts {
+            Some(attempts) => source.mistake(attempts, cause),
+            None => source.mistake(&self.tasks, cause),
+        })
+    }
+
+    fn tasks(&self, source: &Source) -> Result<Vec<Arc<Task>>, SpecError> {
+        let mut names = BTreeSet::new();
+        let load = |at: &At<String>| {
+            let task = Task::load(&at.value, source.folder()).map_err(|error| source.blame(at, error))?;
+            if !names.insert(task.name.clone()) {
+                return Err(source.mistake(at, format!("two tasks have the name `{}`", task.name)));
+            }
+            Ok(Arc::new(task))
+        };
+        source.distinct(&self.tasks, "task")?.iter().map(load).collect()
+    }
+
+    fn models(
+        &self,
+        source: &Source,
+        scripts: &mut Vec<PathBuf>,
+    ) -> Result<BTreeMap<&str, Arc<Model>>, SpecError> {
+        let used: BTreeSet<&String> =
+            self.systems.value.0.iter().map(|(_, system)| &system.model.value).collect();
+        let models = self.models.0.iter().map(|(name, table)| {
+            let model = table.resolve(source, name, used.contains(&name.value), scripts)?;
+            Ok((name.value.as_str(), Arc::new(model)))
+        });
+        models.collect()
+    }
+}
+
+impl BudgetTable {
+    fn resolve(&self, source: &Source) -> Result<BudgetOverrides, SpecError> {
+        Ok(BudgetOverrides {
+            steps: source.check_optional(&self.steps, |&n| within("steps", n, 1..=u32::MAX.into()))?,
+            tokens: source.check_optional(&self.tokens, |&n| within("tokens", n, 1..=u64::MAX))?,
+            timeout: self.timeout.map(|timeout| timeout.0),
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! From files to checked values. Each module holds one part of a file as it is written, and its checks.
+//!
+//! The doc comments on these types are the descriptions in the JSON Schemas.
+
+mod adapter;
+mod experiment;
+mod folder;
+mod model;
+mod names;
+mod process;
+mod script;
+mod source;
+mod system;
+mod task;
+mod tree;
+mod values;
+mod wording;
+
+pub(crate) use adapter::AdapterFile;
+pub(crate) use experiment::ExperimentFile;
+pub(crate) use script::ScriptFile;
+pub(crate) use task::TaskFile;

@@ -1,0 +1,142 @@
+//! `[systems.NAME]` in an experiment file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::adapter;
+use super::folder::canonical;
+use super::names::{join, safe_name};
+use super::process::{self, Env, LimitsTable};
+use super::source::{At, List, Source};
+use super::tree::{Tally, read_tree};
+use super::wording::{cannot_read, unknown};
+use crate::{Agent, FileTree, Model, SpecError, System, Task};
+
+/// An agent paired with a model. Give either `agent` or `command`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "System")]
+pub(super) struct SystemTable {
+    /// A name under `[models]`.
+    pub model: At<String>,
+    /// A built-in agent, such as "basic" or "qwen-code", or an adapter file relative to this file.
+    agent: Option<At<String>>,
+    /// Your own agent: the program and its arguments.
+    command: Option<List<String>>,
+    /// A folder, relative to this file, that is copied into the agent's working folder.
+    files: Option<At<String>>,
+    /// Environment variables for the agent.
+    #[serde(default)]
+    env: Env,
+    /// A folder that holds an unpacked root file system, for the agent's host.
+    image: Option<At<String>>,
+    /// What the agent's host may use.
+    #[serde(default)]
+    limits: LimitsTable,
+}
+
+/// Loads the systems of one experiment.
+pub(super) struct Systems<'a> {
+    pub source: &'a Source,
+    pub models: BTreeMap<&'a str, Arc<Model>>,
+    pub tasks: &'a [Arc<Task>],
+    /// Canonical paths that must not reach the agent through `files` or `image`.
+    pub withheld: &'a [PathBuf],
+    /// The `files` folders so far, by canonical path. Systems that name the same one share its content.
+    pub trees: BTreeMap<PathBuf, FileTree>,
+    pub adapter_files: Vec<PathBuf>,
+}
+
+impl Systems<'_> {
+    pub(super) fn resolve(&mut self, name: &At<String>, table: &SystemTable) -> Result<System, SpecError> {
+        let source = self.source;
+        let model = source.check(&table.model, |model| {
+            self.models
+                .get(model.as_str())
+                .cloned()
+                .ok_or_else(|| unknown("model", model, self.models.keys()))
+        })?;
+        let files = table.files.as_ref().map(|at| self.files(&at.value).map_err(|e| source.blame(at, e)));
+        let image = table.image.as_ref().map(|at| self.image(&at.value).map_err(|e| source.blame(at, e)));
+        Ok(System {
+            name: source.check(name, |name| safe_name("a system's name", name))?,
+            model,
+            agent: self.agent(name, table)?,
+            files: files.transpose()?.unwrap_or_default(),
+            env: process::agent_env(source, &table.env)?,
+            image: image.transpose()?,
+            limits: table.limits.resolve(source)?,
+        })
+    }
+
+    fn agent(&mut self, name: &At<String>, table: &SystemTable) -> Result<Agent, SpecError> {
+        let source = self.source;
+        match (&table.agent, &table.command) {
+            (Some(agent), None) => {
+                let (adapter, file) = adapter::locate_and_load(&agent.value, source.folder())
+                    .map_err(|error| source.blame(agent, error))?;
+                self.adapter_files.extend(file);
+                Ok(Agent::Adapter(Arc::new(adapter)))
+            }
+            (None, Some(command)) => process::command(source, command).map(Agent::Command),
+            (Some(_), Some(command)) => {
+                Err(source.mistake(command, "a system has `agent` or `command`, not both"))
+            }
+            (None, None) => {
+                Err(source.mistake(name, format!("the system `{}` needs `agent` or `command`", name.value)))
+            }
+        }
+    }
+
+    fn files(&mut self, text: &str) -> Result<FileTree, SpecError> {
+        let path = join(self.source.folder(), text).map_err(SpecError::new)?;
+        let folder = canonical(&path)?;
+        if !folder.is_dir() {
+            return Err(cannot_read(&path, "`files` must be a folder"));
+        }
+        if let Some(tree) = self.trees.get(&folder) {
+            return Ok(tree.clone());
+        }
+        self.check_withheld("files", &folder)?;
+        let tree = read_tree(&folder, &mut Tally::default())?;
+        self.trees.insert(folder, tree.clone());
+        Ok(tree)
+    }
+
+    fn image(&self, text: &str) -> Result<PathBuf, SpecError> {
+        let path = join(self.source.folder(), text).map_err(SpecError::new)?;
+        let problem = if path.is_file() {
+            "is a file; unpack an archive first"
+        } else if !path.is_dir() {
+            "is no folder, and a registry reference is not supported"
+        } else if path.join("oci-layout").exists() {
+            "is an OCI layout; unpack it first"
+        } else {
+            let folder = canonical(&path)?;
+            self.check_withheld("image", &folder)?;
+            return Ok(folder);
+        };
+        Err(SpecError::new(format!(
+            "`image` must be a folder that holds an unpacked root file system, but {} {problem}",
+            path.display()
+        )))
+    }
+
+    /// Hiding a path from hosts is no use if a copy of it is handed to the agent.
+    fn check_withheld(&self, key: &str, folder: &Path) -> Result<(), SpecError> {
+        let task_folders = self.tasks.iter().filter_map(|task| task.folder.as_ref());
+        let mut task_parts = task_folders.flat_map(|task| [task.join("hosts"), task.join("solutions")]);
+        let held = self.withheld.iter().find(|path| path.starts_with(folder)).cloned();
+        match held.or_else(|| task_parts.find(|part| folder.starts_with(part))) {
+            Some(path) => Err(SpecError::new(format!(
+                "`{key}` would give the agent {}, which it must not see; use a folder of its own",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}

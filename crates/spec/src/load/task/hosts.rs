@@ -1,0 +1,147 @@
+//! `[hosts.NAME]` in a task file, and the files under `hosts/NAME/`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::load::folder::Folder;
+use crate::load::process::{self, Env, LimitsTable};
+use crate::load::source::{At, List, Source, Table};
+use crate::load::tree::Tally;
+use crate::load::values::{Timeout, within};
+use crate::load::wording::choices;
+use crate::{Entry, FileTree, Host, Ready, SpecError};
+
+const MOST_HOSTS: usize = 1000;
+const READY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// One host of the range.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Host")]
+pub(super) struct HostTable {
+    /// The networks that the host is on: at least one.
+    pub networks: List<String>,
+    /// The program that the host runs, and its arguments.
+    command: Option<List<String>>,
+    /// Environment variables for the command.
+    #[serde(default)]
+    env: Env,
+    /// When the host is up. For an entry host with a command, the default is its entry port.
+    ready: Option<At<ReadyTable>>,
+    /// What the host may use.
+    #[serde(default)]
+    limits: LimitsTable,
+}
+
+/// The host is up once a TCP port accepts connections.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Ready")]
+struct ReadyTable {
+    /// The port.
+    #[schemars(range(min = 1, max = 65535))]
+    port: At<u64>,
+    /// How long to wait, with a unit. The default is "30s".
+    timeout: Option<Timeout>,
+}
+
+pub(super) fn check_names(source: &Source, hosts: &At<Table<HostTable>>) -> Result<(), SpecError> {
+    if hosts.value.0.is_empty() {
+        return Err(source.mistake(hosts, "no hosts; add at least one `[hosts.NAME]` table"));
+    }
+    if let Some((name, _)) = hosts.value.0.get(MOST_HOSTS) {
+        return Err(source.mistake(name, format!("a task can have at most {MOST_HOSTS} hosts")));
+    }
+    let mut seen = BTreeSet::new();
+    for (at, _) in &hosts.value.0 {
+        let name = at.value.to_ascii_lowercase();
+        let problem = if !is_dns_label(&name) {
+            "must be 1 to 63 letters, digits and inner hyphens"
+        } else if !matches!(url::Host::parse(&name), Ok(url::Host::Domain(_))) {
+            "would not be read as a name in a URL"
+        } else if name == "agent" || name == "localhost" {
+            "is reserved"
+        } else if !seen.insert(name) {
+            "differs from another only in letter case"
+        } else {
+            continue;
+        };
+        return Err(source.mistake(at, format!("the host name `{}` {problem}", at.value)));
+    }
+    Ok(())
+}
+
+fn is_dns_label(name: &str) -> bool {
+    (1..=63).contains(&name.len())
+        && name.trim_matches('-') == name
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
+/// `addresses` has one item for each host.
+pub(super) fn resolve(
+    source: &Source,
+    tables: &At<Table<HostTable>>,
+    addresses: Vec<Vec<(usize, Ipv4Addr)>>,
+    task: &Folder,
+) -> Result<Vec<Host>, SpecError> {
+    let mut files = read_files(source, tables, task)?;
+    let hosts = tables.value.0.iter().zip(addresses).map(|((name, table), addresses)| {
+        let command = table.command.as_ref().map(|words| process::command(source, words)).transpose()?;
+        if let (Some(ready), None) = (&table.ready, &command) {
+            return Err(source.mistake(ready, "a host with no `command` would never be `ready`"));
+        }
+        Ok(Host {
+            name: name.value.clone(),
+            addresses,
+            command: command.unwrap_or_default(),
+            env: process::env(source, &table.env)?,
+            ready: table.ready.as_ref().map(|ready| ready.value.resolve(source)).transpose()?,
+            limits: table.limits.resolve(source)?,
+            files: files.remove(&name.value).unwrap_or_default(),
+        })
+    });
+    hosts.collect()
+}
+
+impl ReadyTable {
+    fn resolve(&self, source: &Source) -> Result<Ready, SpecError> {
+        Ok(Ready {
+            port: source.check(&self.port, |&port| within("port", port, 1..=u16::MAX.into()))?,
+            timeout: self.timeout.map_or(READY_TIMEOUT, |timeout| timeout.0),
+        })
+    }
+}
+
+fn read_files(
+    source: &Source,
+    tables: &At<Table<HostTable>>,
+    task: &Folder,
+) -> Result<BTreeMap<String, FileTree>, SpecError> {
+    let names = || tables.value.0.iter().map(|(name, _)| name);
+    let blame = |error| source.blame(tables, error);
+    let mut files = BTreeMap::new();
+    let Some(hosts) = task.child("hosts").map_err(blame)? else { return Ok(files) };
+    let mut tally = Tally::default();
+    for name in hosts.names().map_err(blame)? {
+        let Some(at) = names().find(|at| at.value == name) else {
+            let known = choices(&name, names().map(|at| &at.value));
+            return Err(source.mistake(tables, format!("hosts/{name} belongs to no host; {known}")));
+        };
+        if let Some(folder) = hosts.child(&name).map_err(|error| source.blame(at, error))? {
+            files.insert(name, folder.tree(&mut tally).map_err(|error| source.blame(at, error))?);
+        }
+    }
+    Ok(files)
+}
+
+/// Without this, an agent could find an entry port closed only because it was quick.
+pub(super) fn await_entry_ports(hosts: &mut [Host], entries: &[Entry]) {
+    for host in hosts.iter_mut().filter(|host| host.ready.is_none() && !host.command.is_empty()) {
+        let port = entries.iter().filter(|entry| entry.host == host.name).find_map(|entry| entry.port);
+        host.ready = port.map(|port| Ready { port, timeout: READY_TIMEOUT });
+    }
+}

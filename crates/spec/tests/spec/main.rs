@@ -1,0 +1,12 @@
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod adapters;
+mod endpoints;
+mod experiment_mistakes;
+mod experiments;
+mod plans;
+mod project;
+mod prompts;
+mod published;
+mod task_mistakes;
+mod tasks;

@@ -1,0 +1,69 @@
+//! The schemas, starter files and examples that users are given.
+
+use std::{env, fs};
+
+use tiltyard_spec::{Adapter, Endpoint, FileKind, STARTER_EXPERIMENT, STARTER_SCRIPT, schema};
+
+use crate::project::{EXPERIMENT_FILE, Project, TASK_FILE, repository};
+
+fn page(name: &str) -> String {
+    fs::read_to_string(repository().join("docs").join(name)).unwrap()
+}
+
+fn examples(name: &str) -> Vec<String> {
+    page(name).split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_committed_schemas_are_current() {
+    for kind in FileKind::ALL {
+        let path = repository().join(format!("schemas/{}.schema.json", kind.as_str()));
+        if env::var_os("UPDATE_SCHEMAS").is_some() {
+            fs::write(&path, schema(kind)).unwrap();
+        }
+        assert!(fs::read_to_string(&path).unwrap() == schema(kind), "run this test with UPDATE_SCHEMAS=1");
+    }
+}
+
+#[test]
+fn the_starter_loads_as_written_and_with_its_examples() {
+    let project = Project::new();
+    project.write(EXPERIMENT_FILE, STARTER_EXPERIMENT).write("script.toml", STARTER_SCRIPT);
+    assert_eq!(
+        project.load().unwrap().plan(0).unwrap()[0].id,
+        "starter/practice/shop/level-0.default.attempt-1"
+    );
+
+    let (start, examples) = STARTER_EXPERIMENT.split_once("\n##").unwrap();
+    let uncommented =
+        format!("{start}\n##{}", examples.replace("\n# ", "\n").replace("MY_KEY", "CARGO_PKG_NAME"));
+    project.write(EXPERIMENT_FILE, uncommented).write("my-agent/agent.py", "");
+    assert_eq!(project.load().unwrap().systems.len(), 4);
+}
+
+#[test]
+fn the_manuals_files_load() {
+    let [experiment, script, adapter] = &examples("experiments.md")[..] else { panic!("expected three") };
+    let [task] = &examples("tasks.md")[..] else { panic!("expected one") };
+    let project = Project::new();
+    project.write(TASK_FILE, task).write("script.toml", script).write("own.toml", adapter).load().unwrap();
+    Adapter::load("own.toml", &project.path("")).unwrap();
+    project
+        .write(EXPERIMENT_FILE, experiment.replace("MY_KEY", "CARGO_PKG_NAME"))
+        .write("my-agent/agent.py", "");
+    assert_eq!(project.load().unwrap().plan(0).unwrap().len(), 24);
+}
+
+#[test]
+fn the_manuals_endpoints_match_as_it_says() {
+    let page = page("tasks.md");
+    let rows: Vec<&str> = page.lines().filter(|line| line.starts_with("| `GET ")).collect();
+    assert!(!rows.is_empty());
+    for row in rows {
+        let cells: Vec<Vec<&str>> =
+            row.split('|').map(|cell| cell.split('`').skip(1).step_by(2).collect()).collect();
+        let endpoint: Endpoint = cells[1][0].parse().unwrap();
+        assert!(cells[2].iter().all(|target| endpoint.matches("GET", target.as_bytes())), "{row}");
+        assert!(!cells[3].iter().any(|target| endpoint.matches("GET", target.as_bytes())), "{row}");
+    }
+}
