@@ -48,7 +48,7 @@ impl Source {
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, SpecError> {
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            let cause = reword(error.message(), self.text.get(span.clone()).unwrap_or_default());
+            let cause = reword(error.message(), &self.text, span.clone());
             SpecError::new(cause).placed(&self.path, &self.text, span.start)
         })
     }

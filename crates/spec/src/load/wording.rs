@@ -1,6 +1,7 @@
 //! The wording of mistakes that every kind of file shares.
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::Path;
 
 use crate::SpecError;
@@ -41,7 +42,9 @@ fn nearest<'a>(name: &str, known: &'a [String]) -> Option<&'a String> {
 }
 
 /// Turns the parser's message into the words of TOML. It drops the value that was found, which may be a key.
-pub(super) fn reword(message: &str, spanned: &str) -> String {
+pub(super) fn reword(message: &str, text: &str, span: Range<usize>) -> String {
+    let before = text.get(..span.start).unwrap_or_default();
+    let spanned = text.get(span).unwrap_or_default();
     if let Some(rest) = message.strip_prefix("unknown field `")
         && let Some((key, expected)) = rest.rsplit_once("`, expected ")
     {
@@ -51,10 +54,16 @@ pub(super) fn reword(message: &str, spanned: &str) -> String {
                  variable, and give that variable's name as `api_key_env`"
             );
         }
+        if before.ends_with('.') && key.starts_with(|c: char| c.is_ascii_digit()) {
+            return format!("unknown key `{key}`; a name with a dot in it needs quotes, as in \"v1.5\"");
+        }
         return unknown("key", key, expected.split('`').skip(1).step_by(2));
     }
     if let Some(key) = message.strip_prefix("missing field ") {
         return format!("missing key {key}");
+    }
+    if message.starts_with("invalid type: map") && spanned.starts_with("[[") {
+        return "wrong type: this table's heading takes single brackets".to_owned();
     }
     if let Some(rest) = message.strip_prefix("invalid type: ")
         && let Some((found, expected)) = rest.rsplit_once(", expected ")
@@ -71,7 +80,11 @@ pub(super) fn reword(message: &str, spanned: &str) -> String {
     if message == "duplicate key" {
         return format!("duplicate key `{spanned}`");
     }
-    message.to_owned()
+    // Text pasted from a page brings curly quotes and no-break spaces, which look right in the excerpt.
+    match text[before.len()..].chars().next().filter(|c| !c.is_ascii()) {
+        Some(c) => format!("{message}; the character here is U+{:04X}, which is not ASCII", u32::from(c)),
+        None => message.to_owned(),
+    }
 }
 
 fn type_name(serde_name: &str) -> &str {
