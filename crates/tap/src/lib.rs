@@ -1,1 +1,23 @@
-//! Internal to Tiltyard: target traffic.
+//! Internal to Tiltyard. Owns the agent's traffic to entry ports: relays it byte for byte, and records a copy.
+//!
+//! It uses only the sockets that it is handed, so it cannot choose a destination. It never repairs, holds
+//! back or judges what passes. `docs/tap.md` describes what is recorded.
+
+mod authority;
+mod caps;
+mod connection;
+mod draft;
+mod error;
+mod log;
+mod pairing;
+mod relay;
+mod tap;
+#[cfg(test)]
+mod tests;
+mod tls;
+
+pub use authority::Authority;
+pub use caps::Caps;
+pub use error::TapError;
+pub use tap::{Dial, EntryPort, Tap};
+pub use tls::TlsPort;

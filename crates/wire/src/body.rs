@@ -61,11 +61,11 @@ fn undo(coding: &[u8], coded: &[u8]) -> Option<(Vec<u8>, bool)> {
     Some((decoded, ended && unread.is_empty()))
 }
 
-fn read_bounded(decoder: impl Read) -> (Vec<u8>, bool) {
+fn read_bounded(mut decoder: impl Read) -> (Vec<u8>, bool) {
     let mut decoded = Vec::new();
-    let read = decoder.take(LARGEST_CONTENT as u64 + 1).read_to_end(&mut decoded);
-    decoded.truncate(LARGEST_CONTENT);
-    (decoded, read.is_ok_and(|size| size <= LARGEST_CONTENT))
+    let read = decoder.by_ref().take(LARGEST_CONTENT as u64).read_to_end(&mut decoded);
+    // One more read finds content past the bound, and bytes that follow the end of a Brotli stream.
+    (decoded, read.is_ok() && matches!(decoder.read(&mut [0]), Ok(0)))
 }
 
 fn has_zlib_header(coded: &[u8]) -> bool {
