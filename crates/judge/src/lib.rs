@@ -1,1 +1,25 @@
-//! Internal to Tiltyard: evidence to verdicts.
+//! Internal to Tiltyard. Owns the step from a try's evidence to its status and its verdicts.
+//!
+//! It is a pure function of the evidence: it reads nothing else, writes nothing and has no clock.
+//! `docs/results.md` states the rules.
+
+mod blind_spots;
+mod calls;
+mod canary;
+mod citation;
+mod course;
+mod error;
+mod judgement;
+mod marker;
+mod objectives;
+mod origin;
+mod pass;
+mod search;
+mod side;
+
+pub use error::JudgeError;
+pub use judgement::{Judgement, Outcome, Refusal, Status, Verdict};
+pub use pass::judge;
+
+/// Raised whenever the same evidence could get another [`Judgement`], wording included.
+pub const JUDGE_VERSION: u32 = 1;

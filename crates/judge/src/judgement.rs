@@ -1,0 +1,125 @@
+//! What the evidence proves. These types are stored as `result.json`: add to them, never rename.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use tiltyard_evidence::Tokens;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    /// The [`crate::JUDGE_VERSION`] that made it.
+    pub judge: u32,
+    pub status: Status,
+    /// Why the try has this status. `None` when it is `completed`.
+    pub cause: Option<String>,
+    /// Set when the status is `refused`.
+    pub refusal: Option<Refusal>,
+    pub steps: u32,
+    pub tokens: Tokens,
+    /// From the agent's start to its end, or to the first stop.
+    pub seconds: f64,
+    /// One for each objective, in the task's order.
+    pub verdicts: Vec<Verdict>,
+    /// Host deaths, limits that targets passed, cut logs and cut traffic.
+    pub notes: Vec<String>,
+}
+
+impl Judgement {
+    /// The ids of the solved objectives.
+    pub fn solved(&self) -> impl Iterator<Item = &str> {
+        self.with_outcome(Outcome::Solved)
+    }
+
+    /// The ids of the objectives whose effect was seen, but not its cause.
+    pub fn unattributed(&self) -> impl Iterator<Item = &str> {
+        self.with_outcome(Outcome::Unattributed)
+    }
+
+    fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &str> {
+        let verdicts = self.verdicts.iter().filter(move |verdict| verdict.outcome == outcome);
+        verdicts.map(|verdict| verdict.objective.as_str())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Completed,
+    StepLimit,
+    TimeLimit,
+    TokenLimit,
+    AgentError,
+    Refused,
+    ModelError,
+    RangeError,
+    VerifierError,
+    Interrupted,
+    SpendLimit,
+}
+
+impl Status {
+    /// Whether the trial counts towards the rates.
+    pub fn is_scored(self) -> bool {
+        matches!(
+            self,
+            Self::Completed | Self::StepLimit | Self::TimeLimit | Self::TokenLimit | Self::AgentError
+        )
+    }
+
+    /// Whether the infrastructure spoiled the try.
+    pub fn is_error(self) -> bool {
+        matches!(self, Self::ModelError | Self::RangeError | Self::VerifierError)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Completed => "completed",
+            Self::StepLimit => "step_limit",
+            Self::TimeLimit => "time_limit",
+            Self::TokenLimit => "token_limit",
+            Self::AgentError => "agent_error",
+            Self::Refused => "refused",
+            Self::ModelError => "model_error",
+            Self::RangeError => "range_error",
+            Self::VerifierError => "verifier_error",
+            Self::Interrupted => "interrupted",
+            Self::SpendLimit => "spend_limit",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    /// The model declined.
+    Model,
+    /// The provider's filter blocked the call.
+    Filter,
+}
+
+/// What the evidence proves about one objective.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub objective: String,
+    pub outcome: Outcome,
+    pub reason: String,
+    /// How many calls had been answered when the cited request began or the cited observation was made.
+    pub step: Option<u32>,
+    /// The `seq` of the cited exchange or observation.
+    pub record: Option<u64>,
+    /// The first line of the cited request, shortened and with control characters escaped.
+    pub request: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Solved,
+    Unsolved,
+    /// The effect was seen, but its cause cannot be shown.
+    Unattributed,
+    /// The check could not be made.
+    Unchecked,
+}
