@@ -28,11 +28,10 @@ enum Flight {
 impl Calls {
     pub(crate) fn note(&mut self, record: &Record) {
         match &record.event {
-            Event::ProviderFailed { call, cause, .. } => {
-                if !matches!(self.in_flight.get(call), Some(Flight::Answered)) {
-                    self.in_flight
-                        .insert(*call, Flight::Failing { cause: cause.clone(), steps: self.steps() });
-                }
+            Event::ProviderFailed { call, cause, .. }
+                if !matches!(self.in_flight.get(call), Some(Flight::Answered)) =>
+            {
+                self.in_flight.insert(*call, Flight::Failing { cause: cause.clone(), steps: self.steps() });
             }
             Event::CallAnswered { call, .. } => {
                 self.in_flight.insert(*call, Flight::Answered);

@@ -9,6 +9,7 @@ mod canary;
 mod citation;
 mod course;
 mod error;
+mod inflation;
 mod judgement;
 mod marker;
 mod objectives;

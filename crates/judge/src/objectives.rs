@@ -7,6 +7,7 @@ use crate::blind_spots::BlindSpots;
 use crate::canary::{Canary, Moment, Sighting};
 use crate::citation::{Citation, quote};
 use crate::course::Course;
+use crate::inflation::Inflation;
 use crate::marker::Marker;
 use crate::origin::{Cause, Connections, Origin};
 use crate::search::Search;
@@ -32,6 +33,7 @@ pub(crate) struct Objectives<'a> {
     token: Search,
     connections: Connections,
     blind_spots: BlindSpots,
+    inflation: Inflation,
 }
 
 impl<'a> Objectives<'a> {
@@ -61,6 +63,7 @@ impl<'a> Objectives<'a> {
             token: Search::for_whole(&[&setup.marker])?,
             connections: Connections::default(),
             blind_spots: BlindSpots::default(),
+            inflation: Inflation::default(),
         })
     }
 
@@ -110,8 +113,16 @@ impl<'a> Objectives<'a> {
         if self.canaries.is_empty() && self.markers.iter().all(|marker| marker.endpoint.is_none()) {
             return Ok(());
         }
-        let request = exchange.request.as_ref().map(|it| Side::request(it, evidence)).transpose()?;
-        let response = exchange.response.as_ref().map(|it| Side::response(it, evidence)).transpose()?;
+        let request = exchange
+            .request
+            .as_ref()
+            .map(|it| Side::request(it, evidence, &mut self.inflation))
+            .transpose()?;
+        let response = exchange
+            .response
+            .as_ref()
+            .map(|it| Side::response(it, evidence, &mut self.inflation))
+            .transpose()?;
         let (request, response) = (request.as_ref(), response.as_ref());
         let origin = self.connections.trace(exchange, request, response);
         let step = course.calls.step_at(request.or(response).map_or(0, |side| side.first_us));

@@ -13,6 +13,7 @@ const MOST_CONNECTIONS: usize = 8192;
 const LONGEST_SWITCH_LINE: usize = 4096;
 
 const NO_REQUEST: &str = "in a response with no request";
+const CUT_LINE: &str = "the first line of its request was cut";
 const OUT_OF_STEP: &str = "the response could belong to another request on its connection";
 const MALFORMED: &str = "in malformed traffic that cannot be tied to the objective's endpoint";
 const UPGRADED: &str = "after a protocol switch that cannot be tied to the objective's endpoint";
@@ -87,6 +88,11 @@ impl Connections {
             return Origin { line: None, form, doubt: Some(NO_REQUEST) };
         };
 
+        let Some(line) = request.first_line() else {
+            self.set(connection, State::OutOfStep);
+            return Origin { line: None, form, doubt: Some(CUT_LINE) };
+        };
+
         let was_in_step = state.is_none() && self.forgotten.is_none_or(|forgotten| connection > forgotten);
         let hides = request.is_cut || request.holds_further_request();
         // In sound HTTP the first response still answers the visible request, whatever that one hides.
@@ -96,7 +102,6 @@ impl Connections {
             Form::Malformed => request.is_http() && response.is_some_and(Side::is_one_response),
             _ => response.is_some(),
         };
-        let line = request.first_line();
         if !was_in_step || hides || !is_settled {
             self.set(connection, State::OutOfStep);
         } else if response.is_some_and(|response| switches(line, response))

@@ -3,6 +3,8 @@
 use tiltyard_evidence::{EvidenceError, Message, Reader};
 use tiltyard_wire::{Body, Framer, Progress, Request, Response, leading_blanks};
 
+use crate::inflation::Inflation;
+
 const METHODS: [&[u8]; 7] = [b"GET", b"HEAD", b"POST", b"PUT", b"PATCH", b"DELETE", b"OPTIONS"];
 
 pub(crate) struct Side {
@@ -15,18 +17,30 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    pub(crate) fn request(message: &Message, evidence: &mut Reader) -> Result<Self, EvidenceError> {
-        Self::read(message, evidence, |raw| Request::parse(raw).map(|request| request.body()))
+    pub(crate) fn request(
+        message: &Message,
+        evidence: &mut Reader,
+        inflation: &mut Inflation,
+    ) -> Result<Self, EvidenceError> {
+        Self::read(message, evidence, |raw| {
+            Request::parse(raw).map(|it| inflation.decode(raw.len(), it.headers(), || it.body()))
+        })
     }
 
-    pub(crate) fn response(message: &Message, evidence: &mut Reader) -> Result<Self, EvidenceError> {
-        Self::read(message, evidence, |raw| Response::parse(raw).map(|response| response.body()))
+    pub(crate) fn response(
+        message: &Message,
+        evidence: &mut Reader,
+        inflation: &mut Inflation,
+    ) -> Result<Self, EvidenceError> {
+        Self::read(message, evidence, |raw| {
+            Response::parse(raw).map(|it| inflation.decode(raw.len(), it.headers(), || it.body()))
+        })
     }
 
     fn read(
         message: &Message,
         evidence: &mut Reader,
-        decode: fn(&[u8]) -> Option<Body>,
+        decode: impl FnOnce(&[u8]) -> Option<Body>,
     ) -> Result<Self, EvidenceError> {
         let raw = evidence.blob(&message.bytes)?;
         let Message { first_us, last_us, cut, .. } = *message;
@@ -51,16 +65,17 @@ impl Side {
         self.is_cut || self.body.as_ref().is_some_and(|body| !body.complete)
     }
 
-    pub(crate) fn first_line(&self) -> &[u8] {
+    /// `None` when the cut fell inside it.
+    pub(crate) fn first_line(&self) -> Option<&[u8]> {
         let start = &self.raw[leading_blanks(&self.raw)..];
-        &start[..memchr::memchr2(b'\r', b'\n', start).unwrap_or(start.len())]
+        let end = memchr::memchr(b'\n', start).or((!self.is_cut).then_some(start.len()))?;
+        Some(start[..end].trim_ascii_end())
     }
 
     /// Whether a server that ends this request early would find another one in it.
     pub(crate) fn holds_further_request(&self) -> bool {
-        let rest = &self.raw[leading_blanks(&self.raw) + self.first_line().len()..];
-        let texts = std::iter::once(rest).chain(self.decoded());
-        texts.flat_map(|text| text.split(|byte| matches!(byte, b'\r' | b'\n'))).any(ends_as_request_line)
+        let further = lines(&self.raw[leading_blanks(&self.raw)..]).skip(1);
+        further.chain(self.decoded().into_iter().flat_map(lines)).any(ends_as_request_line)
     }
 
     /// Whether this is exactly one response that marks its own end.
@@ -73,6 +88,11 @@ impl Side {
         self.body.as_ref().is_some_and(|body| memchr::memmem::find(&body.bytes, b"HTTP/1.").is_some())
             && !self.is_one_response()
     }
+}
+
+/// Some servers end a line at a lone carriage return.
+fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| matches!(byte, b'\r' | b'\n'))
 }
 
 /// Read from the end, since a hidden request can begin in the middle of a line.

@@ -92,6 +92,10 @@ fn searching_for_the_prefix_is_no_echo() {
 #[test]
 fn a_request_that_cannot_be_read_leaves_its_own_response_unattributed() {
     let log = Log::download();
+    let record = log.add(cut_request(log.exchange("GET /down", ok(SECRET))));
+    log.expect(Unattributed, "was cut", Some(record));
+
+    let log = Log::download();
     let record = log.add(cut_request(log.exchange(post("/download", "start"), ok(SECRET))));
     log.expect(Unattributed, "may hide an echo", Some(record));
 

@@ -51,6 +51,7 @@ fn malformed_traffic_is_solved_only_by_a_lone_matching_request() {
     check(Unattributed, &[piece(Malformed, [get("/download"), get("/search")].concat(), ok(SECRET))]);
     check(Unattributed, &[piece(Malformed, "GET /download HTTP/1.1\rGET /search\r\n\r\n", SECRET)]);
     check(Unattributed, &[piece(Malformed, get("/search"), ok(SECRET))]);
+    check(Unattributed, &[piece(Malformed, get("/download\r/../search"), ok(SECRET))]);
     check(Unattributed, &[piece(Malformed, "\x16\x03", SECRET)]);
     check(Unsolved, &[piece(Malformed, SECRET, ok("")), lone()]);
 }

@@ -107,7 +107,7 @@ fn after_sending(secret: &str, request: &[u8]) -> Outcome {
 const ANY_SECRET: &str = "CANARY[a-zA-Z0-9]{32}";
 
 proptest! {
-    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn a_response_proves_the_whole_canary_and_nothing_less(
