@@ -206,10 +206,10 @@ mod tests {
             let mut answer = Answer::new(&redactor, hides_usage);
             let (mut rest, mut passed, mut end) = (sent.as_bytes(), Vec::new(), None);
             for &size in sizes.iter().cycle() {
-                let Some(piece) = rest.split_off(..size.min(rest.len())).filter(|piece| !piece.is_empty()) else {
+                if rest.is_empty() {
                     break;
-                };
-                end = answer.push(piece);
+                }
+                end = answer.push(rest.split_off(..size.min(rest.len())).unwrap());
                 passed.extend(answer.take_events());
             }
 

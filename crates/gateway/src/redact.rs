@@ -56,6 +56,11 @@ impl Redactor {
 
     fn end_of_key(&self, text: &[u8], start: usize) -> Option<usize> {
         let mut rest = &text[start..];
+        // Backslashes in front of the key are not part of it, unless they escape its first character.
+        let first = rest.iter().take(MOST_BACKSLASHES + 1).find(|&&byte| byte != b'\\')?;
+        if rest.starts_with(b"\\") && !matches!(first, b'u' | b'/' | b'"') {
+            return None;
+        }
         for (matched, wanted) in self.key.chars().enumerate() {
             if rest.is_empty() && matched >= TELLING_PREFIX {
                 break;

@@ -24,7 +24,8 @@ pub(crate) fn endpoint(base_url: &Url) -> Url {
 }
 
 pub(crate) fn models(model: &str) -> Value {
-    json!({"object": "list", "data": [{"id": model, "object": "model", "created": 0, "owned_by": "tiltyard"}]})
+    let entry = json!({"id": model, "object": "model", "created": 0, "owned_by": "tiltyard"});
+    json!({"object": "list", "data": [entry]})
 }
 
 /// The usual rule of thumb: four bytes to a token.

@@ -37,7 +37,8 @@ impl Scripted {
             json!({"prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output});
         let body = |object: &str, choices: Value, usage: Value| {
             let id = format!("chatcmpl-scripted-{index}");
-            json!({"id": id, "object": object, "created": 0, "model": self.model, "choices": choices, "usage": usage})
+            json!({"id": id, "object": object, "created": 0, "model": self.model,
+                   "choices": choices, "usage": usage})
         };
         if !request.is_streamed {
             let choices = json!([{"index": 0, "message": message, "finish_reason": reason}]);

@@ -1,0 +1,12 @@
+//! The gateway between an HTTP client and a mock provider, judged by what each saw and by the evidence.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod budgets;
+mod ending;
+mod environment;
+mod failures;
+mod forwarding;
+mod hostile;
+mod mock;
+mod scripted;
+mod trial;
