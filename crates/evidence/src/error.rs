@@ -12,6 +12,8 @@ pub enum EvidenceError {
     Changed { path: PathBuf, cause: String },
     #[error("{}: not a run folder ({cause})", path.display())]
     NotARun { path: PathBuf, cause: &'static str },
+    #[error("{}: cannot write a run here: {error}", path.display())]
+    Unusable { path: PathBuf, error: io::Error },
     #[error("{}: another process is writing this run", path.display())]
     Locked { path: PathBuf },
     #[error("{}: stored in format {format}, which needs a later Tiltyard", path.display())]

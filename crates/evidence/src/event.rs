@@ -109,6 +109,9 @@ pub enum Event {
         objective: String,
         cause: String,
     },
+
+    /// Nothing more was to be recorded. A try with this record is whole, even if it was never sealed.
+    Finished,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ pub use event::{
 };
 pub use reader::Reader;
 pub use recorder::{Closed, Recorder};
-pub use run::{Plan, Run, SealedTry};
+pub use run::{Plan, Run, SealedTry, try_dir};
 pub use run_writer::{RunWriter, seal_try, timestamp};
 pub use setup::{AGENT_HOST, Budget, Objective, PlannedTrial, Proof, Setup};
 

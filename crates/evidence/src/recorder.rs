@@ -47,7 +47,7 @@ impl Recorder {
         })))
     }
 
-    /// Ends the log of a try whose process died. Returns false if not even its setup was written.
+    /// Ends the log of a try whose process died before finishing it. Returns false if it lacks even its setup.
     pub fn mark_interrupted(dir: &Path) -> Result<bool, EvidenceError> {
         let path = dir.join(EVENTS_FILE);
         if !path.try_exists().at(&path)? {
@@ -64,6 +64,9 @@ impl Recorder {
             }
         }
         let Some(last) = last else { return Ok(false) };
+        if last.event == Event::Finished {
+            return Ok(true);
+        }
         let event = Event::Stopped { reason: StopReason::Interrupted };
         ChainWriter::open(&path, reader.head())?.append(&Record { seq: last.seq + 1, event, ..last })?;
         Ok(true)

@@ -37,7 +37,8 @@ impl SealedTry {
     }
 }
 
-pub(crate) fn try_dir(trial: &str, number: u32) -> PathBuf {
+/// A try's folder, relative to its run.
+pub fn try_dir(trial: &str, number: u32) -> PathBuf {
     Path::new("trials").join(trial).join(format!("try-{number}"))
 }
 

@@ -1,6 +1,8 @@
 //! A run folder, for the one process that may add to it.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io;
+use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -22,14 +24,18 @@ pub struct RunWriter {
 impl RunWriter {
     /// Opens a run, or makes one in a folder that is missing or empty.
     pub fn open(dir: &Path) -> Result<Self, EvidenceError> {
-        fs::create_dir_all(dir).at(dir)?;
+        let unusable = |error: io::Error| match error.kind() {
+            StorageFull | QuotaExceeded => EvidenceError::Io { path: dir.to_owned(), error },
+            _ => EvidenceError::Unusable { path: dir.to_owned(), error },
+        };
+        fs::create_dir_all(dir).map_err(unusable)?;
         let path = dir.join(LEDGER_FILE);
         // A file system's own top folder counts as empty.
         let is_content = |entry: fs::DirEntry| entry.file_name() != "lost+found";
-        if fs::read_dir(dir).at(dir)?.flatten().any(is_content) && !path.exists() {
+        if fs::read_dir(dir).map_err(unusable)?.flatten().any(is_content) && !path.exists() {
             return Err(EvidenceError::NotARun { path: dir.to_owned(), cause: "it holds other files" });
         }
-        let lock = OpenOptions::new().create(true).append(true).open(&path).at(&path)?;
+        let lock = OpenOptions::new().create(true).append(true).open(&path).map_err(unusable)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => return Err(EvidenceError::Locked { path: dir.to_owned() }),
             other => other.at(&path)?,

@@ -1,1 +1,36 @@
-//! Internal to Tiltyard: what runs on every host.
+//! Internal to Tiltyard. Owns what runs on every host: its init, and the `basic` agent.
+//!
+//! The agent can read this program, so it may hold no solution and no secret, and may use no other crate of ours.
+
+mod basic;
+mod init;
+mod shell;
+
+use std::process::ExitCode;
+
+pub use init::InitReport;
+
+/// The `tiltyard-guest` program.
+pub fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    let result = match arguments.next().as_ref().and_then(|mode| mode.to_str()) {
+        Some("init") if std::process::id() == 1 => init::run(arguments).map_err(|error| error.to_string()),
+        Some("basic") if is_in_range() => basic::run().map_err(|error| error.to_string()),
+        _ => {
+            eprintln!("tiltyard-guest runs only inside a range, where `tiltyard` starts it.");
+            return ExitCode::from(2);
+        }
+    };
+    result.map_or_else(
+        |cause| {
+            eprintln!("tiltyard-guest: {cause}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// `basic` runs whatever a model says, so it must not start on someone's own machine by mistake.
+fn is_in_range() -> bool {
+    std::fs::read("/proc/1/comm").is_ok_and(|name| name == b"tiltyard-guest\n")
+}

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use nix::errno::Errno;
+use rustix::io::Errno;
 use tiltyard_evidence::Closed;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -80,7 +80,8 @@ async fn relay_text(
 
 /// Whether the harness ran short. Any other failure to dial is the doing of the range, where the agent has a hand.
 fn is_exhaustion(error: &io::Error) -> bool {
-    matches!(error.raw_os_error().map(Errno::from_raw), Some(Errno::EMFILE | Errno::ENFILE | Errno::ENOMEM))
+    // `Other` never comes from the network: the range could not give us a socket.
+    error.kind() == io::ErrorKind::Other || matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
 /// Resets its connection when dropped, unless that ended in order.

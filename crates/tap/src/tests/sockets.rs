@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::errno::Errno;
+use rustix::io::Errno;
 use tiltyard_evidence::Form::{Http, Malformed};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -170,7 +170,7 @@ async fn failing_dial(dial: Dial) -> Bench {
 
 #[tokio::test]
 async fn a_refusing_or_silent_target_resets_the_agent() {
-    let refused: Dial = Arc::new(|| Box::pin(async { Err(io::Error::from(Errno::ECONNREFUSED)) }));
+    let refused: Dial = Arc::new(|| Box::pin(async { Err(io::Error::from(Errno::CONNREFUSED)) }));
     for dial in [refused, Arc::new(|| Box::pin(std::future::pending()))] {
         assert_eq!(failing_dial(dial).await.finish().await, (vec![], vec![]));
     }
@@ -178,7 +178,7 @@ async fn a_refusing_or_silent_target_resets_the_agent() {
 
 #[tokio::test]
 async fn a_lack_of_descriptors_is_the_taps_failure() {
-    let bench = failing_dial(Arc::new(|| Box::pin(async { Err(io::Error::from(Errno::EMFILE)) }))).await;
+    let bench = failing_dial(Arc::new(|| Box::pin(async { Err(io::Error::from(Errno::MFILE)) }))).await;
     assert!(matches!(soon(bench.tap.finish()).await, Err(TapError::Dial { entry, .. }) if entry == "app:80"));
 }
 

@@ -1,0 +1,107 @@
+//! The packets between the harness and a range's supervisor. Each may carry one descriptor.
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::PathBuf;
+
+use rustix::io::retry_on_intr;
+use rustix::net::{
+    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socketpair,
+};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tiltyard_evidence::{Exit, Resource};
+
+pub(crate) const LARGEST_PACKET: usize = 32 * 1024;
+
+/// Each request gets one `Message::Reply`, in order. Hosts are named by their index in the plan.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// The read end of a host's output.
+    Output {
+        host: usize,
+    },
+    /// A TCP socket in a host's network namespace, or in the hub's.
+    Socket {
+        host: Option<usize>,
+    },
+    Start {
+        host: usize,
+    },
+    End {
+        host: usize,
+    },
+    Look {
+        host: usize,
+        path: PathBuf,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Message {
+    Reply(Result<Reply, String>),
+    Notice(Notice),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Reply {
+    Done,
+    Nothing,
+    NotAFile,
+    File { owner: u32, size: u64, start: Vec<u8> },
+}
+
+/// Something that happened in a range. `reachable` is false while the agent has sent nothing into it.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Notice {
+    /// A host's command ended. What it started may still run.
+    Exited { host: usize, exit: Exit, reachable: bool },
+    /// Nothing is left running on a host whose command has ended.
+    Empty { host: usize, reachable: bool },
+    /// A host passed a limit and has been ended.
+    LimitPassed { host: usize, resource: Resource, limit: u64, reachable: bool },
+    /// The range, or a host of it, was lost to a cause outside it.
+    Failed { cause: String },
+}
+
+pub(crate) fn packet_pair() -> io::Result<(OwnedFd, OwnedFd)> {
+    Ok(socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?)
+}
+
+pub(crate) fn send(
+    socket: impl AsFd,
+    message: &impl Serialize,
+    passed: Option<BorrowedFd>,
+) -> io::Result<()> {
+    let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut ancillary = SendAncillaryBuffer::new(&mut space);
+    if passed.is_some() {
+        ancillary.push(SendAncillaryMessage::ScmRights(passed.as_slice()));
+    }
+    retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(&bytes)], &mut ancillary, SendFlags::NOSIGNAL))?;
+    Ok(())
+}
+
+/// `None` when the other side has closed.
+pub(crate) fn receive<T: DeserializeOwned>(socket: impl AsFd) -> io::Result<Option<(T, Option<OwnedFd>)>> {
+    let mut bytes = [0; LARGEST_PACKET];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    let received =
+        retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(&mut bytes)], &mut ancillary, flags))?;
+    if received.bytes == 0 {
+        return Ok(None);
+    }
+    if received.flags.contains(ReturnFlags::CTRUNC) {
+        return Err(rustix::io::Errno::MFILE.into());
+    }
+    let passed = ancillary.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    });
+    Ok(Some((postcard::from_bytes(&bytes[..received.bytes]).map_err(io::Error::other)?, passed)))
+}

@@ -1,0 +1,79 @@
+//! Shows a folder of the machine to a host: read-only, without the hidden paths, under the host's own files.
+//!
+//! An overlay does this where a bind mount would not. A hidden name is absent, not just covered, and a
+//! socket or pipe in the folder is a different one, with nothing at its other end.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags, open};
+use rustix::mount::{MountFlags, mount, mount_bind, mount_bind_recursive};
+
+use crate::kernel::make_read_only;
+use crate::supervisor::Stage;
+
+/// Gives `target` whatever `source` is: a folder, a file or a link. What the host has there already wins.
+pub(super) fn lend(stage: &Stage, source: &Path, target: &Path) -> io::Result<()> {
+    let reached = stage.reach(source);
+    let is_hidden = Stage::mask(source).symlink_metadata().is_ok_and(|mask| !mask.is_dir());
+    let own = target.symlink_metadata().ok();
+    let kind = match reached.symlink_metadata() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
+            return Ok(());
+        }
+        metadata => metadata?.file_type(),
+    };
+    if is_hidden || own.is_some_and(|own| !(own.is_dir() && kind.is_dir())) {
+        Ok(())
+    } else if kind.is_dir() {
+        fs::create_dir_all(target)?;
+        if stage.has_mounts_below(source) {
+            lend_entries(stage, source, target)
+        } else {
+            overlay(stage, source, target)
+        }
+    } else if kind.is_file() {
+        bind_file(&reached, target)?;
+        make_read_only(target)
+    } else if kind.is_symlink() {
+        symlink(fs::read_link(&reached)?, target)
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn bind_file(source: &Path, target: &Path) -> io::Result<()> {
+    File::create_new(target)?;
+    Ok(mount_bind(source, target)?)
+}
+
+/// In a user namespace, the kernel refuses a layer that has other mounts below it.
+fn lend_entries(stage: &Stage, source: &Path, target: &Path) -> io::Result<()> {
+    match fs::read_dir(stage.reach(source)) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+        entries => {
+            for entry in entries? {
+                let name = entry?.file_name();
+                lend(stage, &source.join(&name), &target.join(&name))?;
+            }
+        }
+    }
+    mount_bind_recursive(target, target)?;
+    make_read_only(target)
+}
+
+fn overlay(stage: &Stage, source: &Path, target: &Path) -> io::Result<()> {
+    let mask = Some(Stage::mask(source)).filter(|mask| mask.is_dir());
+    let layers = [Some(target.to_owned()), mask, Some(stage.reach(source))].into_iter().flatten();
+    // Named by descriptor, so that no path needs escaping or shows in the host's list of mounts.
+    let layers = layers.map(|layer| open(layer, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()));
+    let layers = layers.collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<_> = layers.iter().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd())).collect();
+    let options = CString::new(format!("lowerdir={}", names.join(":")))?;
+    let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV;
+    Ok(mount("overlay", target, "overlay", flags, options.as_c_str())?)
+}

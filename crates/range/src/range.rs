@@ -1,0 +1,98 @@
+//! A range, as the harness holds it.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Seek};
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
+
+use rustix::fs::{MemfdFlags, memfd_create};
+use tokio::io::Interest;
+use tokio::net::UnixStream;
+use tokio::process::{Child, Command};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::channel::{self, Message, Notice};
+use crate::control::Control;
+use crate::error::{RangeError, Step};
+use crate::launcher::LAUNCHER_ARGUMENT;
+use crate::machine::Machine;
+use crate::plan::RangePlan;
+
+/// Dropping it ends every host, as does the death of this process.
+pub struct Range {
+    control: Control,
+    notices: mpsc::UnboundedReceiver<Notice>,
+    carrier: AbortOnDropHandle<()>,
+    launcher: Child,
+}
+
+impl Range {
+    /// Builds and wires every host. No command runs until [`Control::start`].
+    pub async fn build(machine: &Machine, plan: &RangePlan) -> Result<Self, RangeError> {
+        let (ours, theirs) = channel::packet_pair().step("open a channel to the range")?;
+        // This process has threads, so it cannot fork safely. A fresh copy of its program has none, and no key.
+        let mut launcher = Command::new("/proc/self/exe")
+            .arg0("tiltyard")
+            .arg(LAUNCHER_ARGUMENT)
+            .env_clear()
+            .current_dir("/")
+            .stdin(order(machine, plan).step("write the range's plan")?)
+            .stdout(theirs)
+            .stderr(Stdio::null())
+            // Ctrl-C is for the harness, which ends its ranges in order.
+            .process_group(0)
+            .spawn()
+            .step("start the range's launcher")?;
+        let socket = match built(ours).await {
+            Ok(socket) => socket,
+            Err(error) => {
+                let _ = launcher.wait().await;
+                return Err(error);
+            }
+        };
+        let (sender, notices) = mpsc::unbounded_channel();
+        let (control, carry) = Control::new(socket, sender);
+        Ok(Self { control, notices, carrier: AbortOnDropHandle::new(tokio::spawn(carry)), launcher })
+    }
+
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    /// The next thing to happen. Safe to cancel.
+    pub async fn notice(&mut self) -> Notice {
+        self.notices.recv().await.unwrap_or_else(|| Notice::Failed { cause: RangeError::Lost.to_string() })
+    }
+
+    /// A notice that is already here. All that happened before a [`Control`] call returned is.
+    pub fn waiting_notice(&mut self) -> Option<Notice> {
+        self.notices.try_recv().ok()
+    }
+
+    /// Returns when every process of the range has gone.
+    pub async fn destroy(mut self) {
+        drop(self.carrier);
+        // The launcher outlives the range. Failing to wait for it leaves nothing more to do.
+        let _ = self.launcher.wait().await;
+    }
+}
+
+fn order(machine: &Machine, plan: &RangePlan) -> io::Result<File> {
+    let file = BufWriter::new(File::from(memfd_create("plan", MemfdFlags::CLOEXEC)?));
+    let mut file = postcard::to_io(&(machine, plan), file).map_err(io::Error::other)?.into_inner()?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// The first packet says whether the range was built.
+async fn built(socket: OwnedFd) -> Result<UnixStream, RangeError> {
+    rustix::io::ioctl_fionbio(&socket, true).step("hear the range")?;
+    // The stream type only tells us when the socket is ready. It still carries whole packets.
+    let socket = UnixStream::from_std(socket.into()).step("hear the range")?;
+    match socket.async_io(Interest::READABLE, || channel::receive(&socket)).await.step("hear the range")? {
+        Some((Message::Reply(Ok(_)), _)) => Ok(socket),
+        Some((Message::Notice(Notice::Failed { cause }), _)) => Err(RangeError::Reported(cause)),
+        _ => Err(RangeError::Lost),
+    }
+}

@@ -1,0 +1,153 @@
+//! The range's networks. The supervisor's own network namespace is the hub: it has one bridge for each
+//! network, no address, and no link to the machine.
+//!
+//! Targets plug into bridges. The agent does not: its cable ends in the hub, which answers ARP for both
+//! sides and forwards between the agent and its one network. Packets to or from a tapped port are kept for
+//! the tap's sockets instead. So nothing that the agent does on its own host gets round the tap.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use netlink_packet_route::rule::RuleAttribute::{Destination, DestinationPortRange, Source, SourcePortRange};
+use netlink_packet_route::rule::RulePortRange;
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
+use socket2::{Domain, Socket, Type};
+
+use super::netlink::{LOOPBACK, Link, Netlink};
+use crate::error::{RangeError, Step};
+use crate::plan::RangePlan;
+
+/// Link indexes start above those of the tunnel devices that some kernels put in every namespace.
+const FIRST_INDEX: u32 = 100;
+
+pub(super) struct Hub<'a> {
+    plan: &'a RangePlan,
+    namespace: File,
+    netlink: Netlink,
+    bridges: Vec<Link>,
+    /// The hub's end of each cable. The agent's is the first.
+    ports: Vec<Link>,
+}
+
+impl<'a> Hub<'a> {
+    pub(super) fn build(plan: &'a RangePlan) -> Result<Self, RangeError> {
+        let namespace = File::open("/proc/self/ns/net").step("open the hub's namespace")?;
+        let netlink = prepare_namespace().step("set up the hub through /proc/sys/net")?;
+        let mut bridges = Vec::new();
+        for network in 0..plan.networks.len() as u32 {
+            let bridge = Link { index: FIRST_INDEX + network, name: format!("net{network}") };
+            netlink.add_bridge(&bridge).step("add a bridge")?;
+            bridges.push(bridge);
+        }
+        Ok(Self { plan, namespace, netlink, bridges, ports: Vec::new() })
+    }
+
+    /// Plugs in each host in the plan's order, with `eth0` on its first network.
+    pub(super) fn connect(&mut self, host: usize, namespace: &File) -> Result<(), RangeError> {
+        let name = &self.plan.hosts[host].name;
+        self.plug_in(host, namespace).step(format_args!("give host {name} its veth links"))
+    }
+
+    fn plug_in(&mut self, host: usize, namespace: &File) -> io::Result<()> {
+        let inside = self.within(namespace, prepare_namespace)?;
+        for (number, &(network, address)) in (0..).zip(&self.plan.hosts[host].addresses) {
+            let taken = (self.bridges.len() + self.ports.len()) as u32;
+            let near = Link { index: FIRST_INDEX + taken, name: format!("port{}", self.ports.len()) };
+            let far = Link { index: FIRST_INDEX + number, name: format!("eth{number}") };
+            let bridge = (host != RangePlan::AGENT).then(|| &self.bridges[network]);
+            self.netlink.add_cable(&near, bridge, &far, address, namespace)?;
+            inside.add_address(far.index, address, self.plan.networks[network])?;
+            inside.set_up(far.index)?;
+            inside.wait_until_running(far.index)?;
+            self.ports.push(near);
+        }
+        Ok(())
+    }
+
+    /// Joins the agent to its network, once every host is plugged in.
+    pub(super) fn finish(&self) -> Result<(), RangeError> {
+        self.join_agent().step("route the agent's traffic")
+    }
+
+    fn join_agent(&self) -> io::Result<()> {
+        let (network, agent_address) = self.plan.hosts[RangePlan::AGENT].addresses[0];
+        let (agent, bridge) = (&self.ports[0], &self.bridges[network]);
+        for link in self.ports.iter().chain([bridge]) {
+            self.netlink.wait_until_running(link.index)?;
+        }
+        self.netlink.add_table_for_tap()?;
+        for tapped in &self.plan.tapped {
+            let (address, port) =
+                (tapped.address.into(), RulePortRange { start: tapped.port, end: tapped.port });
+            self.netlink.divert_to_tap(agent, [Destination(address), DestinationPortRange(port)])?;
+            self.netlink.divert_to_tap(bridge, [Source(address), SourcePortRange(port)])?;
+        }
+        let on_network = self.plan.hosts.iter().filter_map(|host| host.address_on(network));
+        for address in on_network {
+            self.netlink
+                .add_neighbour(if address == agent_address { agent } else { bridge }.index, address)?;
+        }
+        // The tap opens a connection for each of the agent's, and must not run out of ports first.
+        set("ipv4/ip_local_port_range", "1024 65000")?;
+        set("ipv4/tcp_tw_reuse", "1")?;
+        // The agent cannot borrow another host's address.
+        set("ipv4/conf/all/rp_filter", "1")?;
+        for Link { name, .. } in [agent, bridge] {
+            set(&format!("ipv4/conf/{name}/rp_filter"), "1")?;
+            set(&format!("ipv4/conf/{name}/forwarding"), "1")?;
+            set(&format!("ipv4/conf/{name}/proxy_arp"), "1")?;
+            set(&format!("ipv4/neigh/{name}/proxy_delay"), "0")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn agent_has_sent(&self) -> Result<bool, RangeError> {
+        self.netlink.has_received(self.ports[0].index).step("count the agent's packets")
+    }
+
+    /// A socket of the hub that may use any address as its own.
+    pub(super) fn transparent_socket(&self) -> Result<OwnedFd, RangeError> {
+        let socket = tcp_socket().step("make a socket for the tap")?;
+        socket
+            .set_ip_transparent_v4(true)
+            .and_then(|()| socket.set_reuse_address(true))
+            .step("make a socket for the tap")?;
+        Ok(socket.into())
+    }
+
+    pub(super) fn socket_in(&self, namespace: &File) -> Result<OwnedFd, RangeError> {
+        self.within(namespace, tcp_socket).map(OwnedFd::from).step("make a socket on a host")
+    }
+
+    /// Sockets and settings belong to the namespace that the process is in when it opens them.
+    fn within<T>(&self, namespace: &File, open: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
+        let opened = open();
+        move_into_link_name_space(self.namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
+        opened
+    }
+}
+
+fn tcp_socket() -> io::Result<Socket> {
+    Socket::new(Domain::IPV4, Type::STREAM.nonblocking(), None)
+}
+
+fn prepare_namespace() -> io::Result<Netlink> {
+    // A new namespace inherits forwarding from the machine, and a multi-homed host must not be a router.
+    set("ipv4/ip_forward", "0")?;
+    set("ipv4/conf/default/forwarding", "0")?;
+    set("ipv4/ping_group_range", "0 0")?;
+    // The networks are IPv4 only. The loopback, which exists already, keeps `::1`.
+    match set("ipv6/conf/default/disable_ipv6", "1") {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+        _ => {}
+    }
+    let netlink = Netlink::open()?;
+    netlink.set_up(LOOPBACK)?;
+    Ok(netlink)
+}
+
+fn set(setting: &str, value: &str) -> io::Result<()> {
+    fs::write(format!("/proc/sys/net/{setting}"), value)
+}
