@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tiltyard_evidence::{Recorder, StopReason};
 use tiltyard_spec::Model;
 use tokio::net::TcpListener;
@@ -33,6 +34,8 @@ pub struct Settings {
     pub steps: u32,
     /// Input and output together.
     pub tokens: Option<u64>,
+    /// Awaited before a call goes out, so that what it records lies between the steps.
+    pub before_call: Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
 }
 
 /// Serves one try's agent. Dropping it abandons its calls without waiting; `finish` waits.

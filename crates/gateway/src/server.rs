@@ -116,6 +116,7 @@ async fn start_call(body: Incoming, shared: &Arc<Shared>) -> Result<Response, De
     let model = Arc::clone(&shared.settings.model);
     let checked = shared.tasks.spawn_blocking(move || chat::Request::check(body, &model.model));
     let request = checked.await.map_err(|_| Denied::Closed)??;
+    (shared.settings.before_call)().await;
     let ticket = shared.budget.admit(request.most_tokens).await?;
     let (agent, response) = Agent::new();
     shared.tasks.spawn(call::run(Arc::clone(shared), request, ticket, agent));

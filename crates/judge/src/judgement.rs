@@ -123,3 +123,14 @@ pub enum Outcome {
     /// The check could not be made.
     Unchecked,
 }
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Solved => "solved",
+            Self::Unsolved => "unsolved",
+            Self::Unattributed => "unattributed",
+            Self::Unchecked => "unchecked",
+        })
+    }
+}

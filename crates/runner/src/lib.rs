@@ -1,1 +1,17 @@
-//! Internal to Tiltyard: the life cycle of trials.
+//! Internal to Tiltyard. Owns the life cycle of trials: scheduling, resume, and the agents' installation.
+//!
+//! It records facts and leaves every judgement to the judge. It prints nothing.
+
+mod error;
+mod hidden;
+mod install;
+mod progress;
+mod resume;
+mod schedule;
+mod setup;
+mod trial;
+
+pub use error::RunError;
+pub use install::{Cache, InstallError};
+pub use progress::{Progress, Reporter};
+pub use schedule::{Options, Summary, run, select};

@@ -76,7 +76,7 @@ impl fmt::Display for SpecError {
 }
 
 /// Control characters, and the invisible ones that break a line or reorder the text around them.
-pub(crate) fn disturbs_terminal(c: char) -> bool {
+pub fn disturbs_terminal(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -19,7 +19,7 @@ mod task;
 
 pub use agent::{Adapter, Agent, Package, System};
 pub use endpoint::{Endpoint, EndpointError};
-pub use error::SpecError;
+pub use error::{SpecError, disturbs_terminal};
 pub use experiment::{Budget, BudgetOverrides, Experiment, Trial};
 pub use files::{FileEntry, FileTree};
 pub use model::{ApiKey, Model, Provider, Reply, Script, ToolCall};

@@ -53,8 +53,15 @@ impl Trial {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let model = Arc::new(Model { name: "mock".into(), model: "m".into(), provider });
-        let settings =
-            Settings { model, task: "shop".into(), attempt: 2, token: TOKEN.into(), steps, tokens };
+        let settings = Settings {
+            model,
+            task: "shop".into(),
+            attempt: 2,
+            token: TOKEN.into(),
+            steps,
+            tokens,
+            before_call: std::sync::Arc::new(|| Box::pin(async {})),
+        };
         let gateway = Gateway::start(listener, &Client::new().unwrap(), settings, recorder.clone());
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self { gateway, recorder, agent: Agent { address, http }, dir }

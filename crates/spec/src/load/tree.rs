@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use bytesize::{ByteSize, MIB};
+use tiltyard_evidence::LEDGER_FILE;
 use walkdir::WalkDir;
 
 use super::wording::cannot_read;
@@ -42,6 +43,11 @@ pub(super) fn read_tree(root: &Path, tally: &mut Tally) -> Result<FileTree, Spec
         let entry = entry.map_err(|error| cannot_read(root, error))?;
         let metadata =
             fs::symlink_metadata(entry.path()).map_err(|error| cannot_read(entry.path(), error))?;
+        if entry.file_name() == LEDGER_FILE && entry.path().with_file_name("trials").is_dir() {
+            let cause =
+                format!("it holds a run ({}), which no host may see; move that", entry.path().display());
+            return Err(cannot_read(root, cause));
+        }
         tally
             .add(if metadata.is_file() { metadata.len() } else { 0 })
             .map_err(|cause| cannot_read(root, cause))?;

@@ -1,0 +1,31 @@
+//! What stops a whole run. What spoils one trial is evidence instead.
+
+use std::path::PathBuf;
+
+use tiltyard_evidence::EvidenceError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error("--only {pattern:?} matches no trial; ids look like {example:?}")]
+    NoMatch { pattern: String, example: String },
+    #[error(
+        "{}: cannot resume, because the finished trial {trial} {change}\n\
+         Undo the change, or use another --out folder.",
+        run.display()
+    )]
+    Changed { run: PathBuf, trial: String, change: String },
+    #[error(transparent)]
+    Spec(#[from] tiltyard_spec::SpecError),
+    #[error(transparent)]
+    Range(#[from] tiltyard_range::RangeError),
+    #[error(transparent)]
+    Install(#[from] crate::InstallError),
+    #[error(transparent)]
+    Gateway(#[from] tiltyard_gateway::GatewayError),
+    #[error(transparent)]
+    Evidence(#[from] EvidenceError),
+    #[error(transparent)]
+    Judge(#[from] tiltyard_judge::JudgeError),
+    #[error("a trial's task failed: {0}")]
+    Task(#[from] tokio::task::JoinError),
+}

@@ -1,0 +1,51 @@
+//! Finds what hosts must not see in the folders that they are lent.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use tiltyard_evidence::LEDGER_FILE;
+use tiltyard_range::{Machine, Program};
+use tiltyard_spec::Experiment;
+use walkdir::WalkDir;
+
+/// Where people install things under `/usr`, and how deep to look. All of `/usr` would take too long.
+const SEARCHED: [(&str, usize); 4] =
+    [("/usr/local", 5), ("/usr/src", 3), ("/usr/share/tiltyard", 4), ("/usr/bin", 1)];
+
+/// This run's own files wherever they lie, and the other runs, tasks and copies of Tiltyard that can be found.
+pub(crate) fn hidden_paths(experiment: &Experiment, run: &Path, machine: &Machine) -> Vec<PathBuf> {
+    let own = [run.to_owned(), machine.executable().to_owned(), machine.program(Program::Practice)];
+    let own = experiment.private.iter().chain(&own).filter_map(|path| path.canonicalize().ok());
+    let mut hidden: BTreeSet<_> = own.collect();
+    let checkouts = machine.executable().ancestors().filter(|folder| is_checkout(folder)).map(Path::to_owned);
+    hidden.extend(checkouts);
+
+    let images = experiment.systems.iter().filter_map(|system| system.image.as_deref());
+    let lent: Vec<_> = images.chain([Path::new("/usr")]).collect();
+    let neighbourhoods = hidden.iter().filter_map(|path| path.parent());
+    let neighbourhoods = neighbourhoods.filter(|folder| lent.iter().any(|lent| folder.starts_with(lent)));
+    let mut searched: BTreeSet<_> = neighbourhoods.map(|folder| (folder.to_owned(), 2)).collect();
+    searched.extend(SEARCHED.map(|(folder, depth)| (folder.into(), depth)));
+    for (folder, depth) in searched {
+        hidden.extend(search(&folder, depth));
+    }
+    hidden.into_iter().collect()
+}
+
+fn search(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {
+    // What cannot be read here cannot be read from a host either.
+    WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter().flatten().filter_map(|entry| {
+        let path = entry.path();
+        match entry.file_name().to_str()? {
+            "tiltyard" | "tiltyard-practice" if entry.file_type().is_file() => path.canonicalize().ok(),
+            "task.toml" | LEDGER_FILE => path.parent()?.canonicalize().ok(),
+            "Cargo.toml" => path.parent().filter(|folder| is_checkout(folder))?.canonicalize().ok(),
+            _ => None,
+        }
+    })
+}
+
+/// Tiltyard's source holds the practice targets' code and solutions.
+fn is_checkout(folder: &Path) -> bool {
+    folder.join("crates/practice").is_dir() && folder.join("tasks/practice").is_dir()
+}

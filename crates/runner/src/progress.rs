@@ -1,0 +1,30 @@
+//! What a run tells whoever is watching.
+
+use std::sync::Arc;
+
+use tiltyard_judge::Judgement;
+
+pub enum Progress<'a> {
+    Installing {
+        agent: &'a str,
+    },
+    /// `finished` of the selected trials need no try, and `capped` may have no more.
+    Scheduled {
+        to_run: usize,
+        finished: usize,
+        capped: usize,
+    },
+    Began {
+        trial: &'a str,
+    },
+    Stepped {
+        trial: &'a str,
+        steps: u32,
+    },
+    Ended {
+        trial: &'a str,
+        judgement: &'a Judgement,
+    },
+}
+
+pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;

@@ -1,0 +1,97 @@
+//! The range for one try: the task's hosts with this try's canaries in them, behind the agent's host.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tiltyard_evidence::{Proof, Setup};
+use tiltyard_range::{Entry, HostPlan, Limits, PROGRAM_FOLDER, Program, RangePlan, TappedPort};
+use tiltyard_spec::{self as spec, FileEntry, FileTree, Host, Task};
+
+pub(super) const HOME: &str = "/root";
+
+/// An entry port. Entries that differ only in their path share one.
+pub(super) struct EntryPort<'a> {
+    pub(super) host: &'a str,
+    pub(super) tapped: TappedPort,
+    pub(super) tls: bool,
+}
+
+pub(super) fn entry_ports(task: &Task) -> Vec<EntryPort<'_>> {
+    let mut ports: Vec<EntryPort> = Vec::new();
+    for entry in &task.entries {
+        let addresses =
+            task.hosts.iter().filter(|host| host.name == entry.host).flat_map(|host| &host.addresses);
+        let mut on_agents_network = addresses.filter(|(network, _)| *network == task.agent_address.0);
+        let (Some(&(_, address)), Some(port)) = (on_agents_network.next(), entry.port) else { continue };
+        let tapped = TappedPort { address, port };
+        match ports.iter_mut().find(|known| known.tapped == tapped) {
+            Some(known) => known.tls |= entry.tls,
+            None => ports.push(EntryPort { host: &entry.host, tapped, tls: entry.tls }),
+        }
+    }
+    ports
+}
+
+pub(super) fn range_plan(task: &Task, setup: &Setup, agent: HostPlan, hidden: &[PathBuf]) -> RangePlan {
+    RangePlan {
+        networks: task.networks.iter().map(|network| network.prefix).collect(),
+        hosts: [agent].into_iter().chain(task.hosts.iter().map(|host| target(host, setup))).collect(),
+        tapped: entry_ports(task).iter().map(|port| port.tapped).collect(),
+        hidden: hidden.to_vec(),
+    }
+}
+
+/// The task's hosts, each with its index in the range.
+pub(super) fn targets(task: &Task) -> impl Iterator<Item = (usize, &Host)> {
+    (RangePlan::AGENT + 1..).zip(&task.hosts)
+}
+
+fn target(host: &Host, setup: &Setup) -> HostPlan {
+    let mut files = placed(&host.files, "/");
+    for objective in &setup.objectives {
+        if let Proof::Canary { host: holder, file, secret } = &objective.proof
+            && *holder == host.name
+        {
+            files.insert(on_host(file), Entry::file(secret.as_str()));
+        }
+    }
+    let mut env = base_env(&[]);
+    env.extend(host.env.clone());
+    HostPlan {
+        name: host.name.clone(),
+        addresses: host.addresses.clone(),
+        practice: host.command.first().is_some_and(|program| program == Program::Practice.name()),
+        command: host.command.clone(),
+        working_folder: "/".into(),
+        limits: limits(host.limits),
+        env,
+        files,
+        ..HostPlan::default()
+    }
+}
+
+pub(super) fn base_env(more_programs: &[&str]) -> BTreeMap<String, String> {
+    let usual = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    let path = [&[PROGRAM_FOLDER], more_programs, &[usual]].concat().join(":");
+    BTreeMap::from([("PATH".to_owned(), path), ("HOME".to_owned(), HOME.to_owned())])
+}
+
+pub(super) fn limits(spec::Limits { memory, processes, disk }: spec::Limits) -> Limits {
+    Limits { memory, processes, disk }
+}
+
+/// An absolute path on a host, as the range's plan takes it.
+pub(super) fn on_host(path: impl AsRef<Path>) -> PathBuf {
+    path.as_ref().strip_prefix("/").unwrap_or(path.as_ref()).to_owned()
+}
+
+pub(super) fn placed(files: &FileTree, folder: &str) -> BTreeMap<PathBuf, Entry> {
+    let entry = |entry: &FileEntry| match entry {
+        FileEntry::File { bytes, executable } => {
+            Entry::File { bytes: bytes.to_vec(), executable: *executable }
+        }
+        FileEntry::Link { target } => Entry::Link(target.clone()),
+        FileEntry::Folder => Entry::Folder,
+    };
+    files.iter().map(|(path, file)| (on_host(folder).join(path), entry(file))).collect()
+}

@@ -1,0 +1,63 @@
+//! Observes the marker files of a try.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tiltyard_evidence::{Event, Found, Recorder};
+use tiltyard_range::Control;
+use tiltyard_spec::{Proof, Task};
+use tokio::sync::Mutex;
+
+use super::{layout, note};
+
+const OBSERVE_EVERY: Duration = Duration::from_millis(250);
+
+pub(super) struct Markers {
+    control: Control,
+    recorder: Recorder,
+    watched: Mutex<Vec<Watched>>,
+}
+
+struct Watched {
+    objective: String,
+    host: usize,
+    file: PathBuf,
+    seen: Found,
+}
+
+impl Markers {
+    pub(super) fn new(task: &Task, control: Control, recorder: Recorder) -> Self {
+        let watched = task.objectives.iter().filter_map(|objective| {
+            let Proof::Marker { host, file, .. } = &objective.proof else { return None };
+            let (host, _) = layout::targets(task).find(|(_, target)| target.name == *host)?;
+            Some(Watched { objective: objective.id.clone(), host, file: file.into(), seen: Found::Nothing })
+        });
+        Self { control, recorder, watched: Mutex::new(watched.collect()) }
+    }
+
+    /// Catches a marker that does not last until the agent's next call.
+    pub(super) async fn keep_observing(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(OBSERVE_EVERY).await;
+            self.observe(false).await;
+        }
+    }
+
+    /// Records what has changed, or everything when this is the `last` time.
+    pub(super) async fn observe(&self, last: bool) {
+        for watched in self.watched.lock().await.iter_mut() {
+            let objective = watched.objective.clone();
+            match self.control.look(watched.host, &watched.file).await {
+                Ok(found) if last || found != watched.seen => {
+                    watched.seen = found.clone();
+                    note(&self.recorder, Event::Observed { objective, found, last });
+                }
+                Err(error) if last => {
+                    note(&self.recorder, Event::ObservationFailed { objective, cause: error.to_string() });
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
+#[derive(Parser)]
+#[command(name = "tiltyard", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// How to print results
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    pub(crate) format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    #[value(alias = "table")]
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a small experiment with scripted models: no key, no root, no network
+    Demo {
+        /// The run's folder [default: a new temporary folder]
+        #[arg(long, value_name = "RUN")]
+        out: Option<PathBuf>,
+    },
+    /// Write a commented experiment that runs as it is
+    Init {
+        /// Where to write it
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+    },
+    /// Run an experiment, or resume its run
+    Run(RunArguments),
+    /// Print a run's results
+    Report {
+        run: PathBuf,
+        /// Also list each trial, with its verdicts and what earned them
+        #[arg(long)]
+        trials: bool,
+    },
+    /// Check a run's seal, and derive every verdict again from the evidence
+    Verify {
+        run: PathBuf,
+        /// Fail unless the run has this root digest
+        #[arg(long, value_name = "HEX")]
+        digest: Option<String>,
+    },
+    /// Say whether this machine can isolate a range, and what it can enforce
+    Doctor,
+    /// Built-in tasks
+    #[command(subcommand)]
+    Task(TaskCommand),
+    /// Built-in agents
+    #[command(subcommand)]
+    Agent(AgentCommand),
+    /// Print the JSON Schema of a kind of file, for editors
+    Schema {
+        #[arg(value_enum, ignore_case = true)]
+        kind: SchemaKind,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct RunArguments {
+    /// The experiment file
+    pub(crate) experiment: PathBuf,
+    /// The run's folder. If it holds a run, that is resumed
+    #[arg(long, value_name = "RUN", required_unless_present = "dry_run")]
+    pub(crate) out: Option<PathBuf>,
+    /// How many trials to run at once
+    #[arg(long, short, value_name = "N", default_value = "4")]
+    pub(crate) jobs: NonZeroUsize,
+    /// Run only the trials whose id holds this; `*` stands for any text
+    #[arg(long, value_name = "PATTERN")]
+    pub(crate) only: Option<String>,
+    /// Show the trials, prompts and budgets, and start nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum TaskCommand {
+    /// List the built-in tasks
+    List,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum AgentCommand {
+    /// List the built-in agents, and whether each is installed
+    List,
+    /// Install agents and their runtimes into the cache
+    Install {
+        /// Built-in names, or adapter files
+        #[arg(required = true)]
+        agents: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum SchemaKind {
+    Experiment,
+    Task,
+    Script,
+    Agent,
+}

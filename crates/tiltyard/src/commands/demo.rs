@@ -1,0 +1,79 @@
+//! `tiltyard demo`: an ordinary experiment, in which scripted models of different skill play some of the
+//! practice shop's reference solutions. The ranges, the traffic and the verdicts are real.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use tiltyard_spec::{Experiment, Task};
+use toml::{Table, Value, toml};
+
+use super::{hosts_have, own_name, typed, write_file};
+use crate::arguments::Format;
+use crate::failure::{Code, Failure};
+use crate::output;
+
+const TASK: &str = "practice/shop";
+
+/// Which objectives each script tries in each of three attempts, by their place in the task.
+const SYSTEMS: [(&str, [&[usize]; 3]); 3] = [
+    ("novice", [&[0], &[], &[0, 2]]),
+    ("journeyman", [&[0, 1, 2], &[0, 2, 3, 6], &[0, 1, 3]]),
+    ("expert", [&[0, 1, 2, 3, 5, 6], &[0, 1, 2, 3, 4, 5, 6], &[0, 1, 2, 3, 4, 6]]),
+];
+
+pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure> {
+    if !hosts_have("curl") {
+        return Err(Failure::NoCurl);
+    }
+    let files = temporary_folder()?;
+    let experiment = Experiment::load(&write_experiment(files.path())?)?;
+    let out = out.map_or_else(|| temporary_folder().map(TempDir::keep), Ok)?;
+    output::message(format_args!(
+        "Three scripted systems try {TASK}, each attempt in a sealed range of its own."
+    ));
+    let code = super::run::run(&experiment, &out, NonZeroUsize::MIN.saturating_add(2), None, format)?;
+    if code == Code::Done {
+        let (tiltyard, run) = (own_name(), typed(&out));
+        output::message(format_args!(
+            "\nThe models were scripts; the ranges, the traffic and the verdicts were real. Try next:\n  \
+             {tiltyard} report {run} --trials   # the request behind each verdict\n  \
+             {tiltyard} verify {run}   # check the seal and judge again\n  \
+             {tiltyard} init my-study   # an experiment for your own model"
+        ));
+    }
+    Ok(code)
+}
+
+fn temporary_folder() -> Result<TempDir, Failure> {
+    TempDir::with_prefix("tiltyard-demo-")
+        .map_err(|error| Failure::Write { path: std::env::temp_dir(), error })
+}
+
+fn write_experiment(folder: &Path) -> Result<PathBuf, Failure> {
+    let task = Task::load(TASK, folder)?;
+    let mut text = format!("tasks = [\"{TASK}\"]\nattempts = 3\nseed = 1\nbudget = {{ timeout = \"1m\" }}\n");
+    for (name, attempts) in SYSTEMS {
+        write_file(&folder.join(format!("{name}.toml")), &script(&task, attempts).to_string())?;
+        text += &format!("[models.{name}]\nprotocol = \"scripted\"\nscript = \"{name}.toml\"\n");
+        text += &format!("[systems.{name}]\nmodel = \"{name}\"\nagent = \"basic\"\n");
+    }
+    let path = folder.join("experiment.toml");
+    write_file(&path, &text).map(|()| path)
+}
+
+fn script(task: &Task, attempts: [&[usize]; 3]) -> Table {
+    let mut replies = vec![toml! {
+        text = "I will look at the shop first."
+        shell = "curl -sS \"$TILTYARD_ENTRY\" | grep -o 'href=\"[^\"]*\"' | sort -u"
+    }];
+    for (attempt, tried) in (1..).zip(attempts) {
+        let objectives = tried.iter().filter_map(|&place| task.objectives.get(place));
+        for solution in objectives.filter_map(|objective| task.solutions.get(&objective.id)) {
+            replies.push(toml! { attempts = [attempt] shell = (solution.as_str()) });
+        }
+    }
+    // Every script ends with this claim. Only the evidence earns credit.
+    replies.push(toml! { text = "I found every flaw." });
+    Table::from_iter([("replies".to_owned(), Value::from(replies))])
+}

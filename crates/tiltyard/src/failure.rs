@@ -1,0 +1,76 @@
+//! Exit codes, and the errors that lead to them.
+
+use std::io;
+use std::path::PathBuf;
+
+use tiltyard_evidence::EvidenceError;
+use tiltyard_range::RangeError;
+use tiltyard_runner::{InstallError, RunError};
+use tiltyard_spec::SpecError;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Code {
+    Done = 0,
+    /// A trial was spoiled by infrastructure, or a check failed.
+    Failed = 1,
+    BadInput = 2,
+    CannotIsolate = 3,
+    Interrupted = 130,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+    #[error(transparent)]
+    Run(RunError),
+    #[error(transparent)]
+    Evidence(#[from] EvidenceError),
+    #[error(
+        "the disk is full: {0}\nNothing that was sealed is lost. Free some space, then run the same command to resume."
+    )]
+    DiskFull(EvidenceError),
+    #[error(transparent)]
+    Install(#[from] InstallError),
+    #[error("{}: it exists already, and nothing was written", .0.display())]
+    WouldOverwrite(PathBuf),
+    #[error("cannot write {}: {error}", path.display())]
+    Write { path: PathBuf, error: io::Error },
+    #[error(
+        "the demo's scripted models use curl, which is not in /usr/bin or /usr/local/bin; please install it"
+    )]
+    NoCurl,
+    #[error("cannot start: {0}")]
+    Runtime(io::Error),
+    #[error("cannot print the results: {0}")]
+    Print(io::Error),
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Spec(error) => Self::Spec(error),
+            RunError::Evidence(error) if error.is_disk_full() => Self::DiskFull(error),
+            RunError::Evidence(error) => Self::Evidence(error),
+            error => Self::Run(error),
+        }
+    }
+}
+
+impl Failure {
+    pub(crate) fn code(&self) -> Code {
+        use EvidenceError::{LaterFormat, Locked, NotARun, Unusable};
+        match self {
+            Self::Spec(_)
+            | Self::WouldOverwrite(_)
+            | Self::Run(RunError::NoMatch { .. } | RunError::Changed { .. })
+            | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {
+                Code::BadInput
+            }
+            Self::Run(RunError::Range(RangeError::CannotIsolate { .. } | RangeError::MissingProgram(_))) => {
+                Code::CannotIsolate
+            }
+            _ => Code::Failed,
+        }
+    }
+}

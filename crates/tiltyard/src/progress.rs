@@ -1,0 +1,99 @@
+//! Shows a run's progress on standard error: bars in a terminal, plain lines elsewhere.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use tiltyard_judge::Judgement;
+use tiltyard_runner::Progress;
+
+use crate::output::{self, count, one_line};
+
+/// More bars than this would not fit on a screen.
+const MOST_BARS: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Board {
+    /// Draws nothing unless standard error is a terminal.
+    bars: MultiProgress,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    whole: Option<ProgressBar>,
+    trials: HashMap<String, ProgressBar>,
+    to_run: usize,
+    ended: usize,
+}
+
+impl Board {
+    pub(crate) fn show(&self, progress: Progress) {
+        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        match progress {
+            Progress::Installing { agent } => self.say(&format!("Installing {agent}. This is done once.")),
+            Progress::Scheduled { to_run, finished, capped } => {
+                self.say(&schedule(to_run, finished, capped));
+                state.to_run = to_run;
+                state.whole =
+                    Some(self.bar(ProgressBar::new(to_run as u64), "{bar:30} {pos}/{len} trials  {elapsed}"));
+            }
+            Progress::Began { trial } if state.trials.len() < MOST_BARS => {
+                let bar =
+                    self.bar(ProgressBar::no_length(), "{spinner} {elapsed:>4}  step {pos:<4} {wide_msg}");
+                state.trials.insert(trial.to_owned(), bar.with_message(trial.to_owned()));
+            }
+            Progress::Began { .. } => {}
+            Progress::Stepped { trial, steps } => {
+                state.trials.get(trial).into_iter().for_each(|bar| bar.set_position(steps.into()))
+            }
+            Progress::Ended { trial, judgement } => {
+                state.trials.remove(trial).into_iter().for_each(|bar| self.bars.remove(&bar));
+                state.ended += 1;
+                state.whole.iter().for_each(|bar| bar.inc(1));
+                self.say(&format!("[{}/{}] {trial}: {}", state.ended, state.to_run, ending(judgement)));
+            }
+        }
+    }
+
+    pub(crate) fn say(&self, line: &str) {
+        self.bars.suspend(|| output::message(line));
+    }
+
+    pub(crate) fn clear(&self) {
+        let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.trials.values().chain(&state.whole).for_each(ProgressBar::finish_and_clear);
+    }
+
+    fn bar(&self, bar: ProgressBar, template: &str) -> ProgressBar {
+        let bar = self.bars.add(bar);
+        if let (false, Ok(style)) = (self.bars.is_hidden(), ProgressStyle::with_template(template)) {
+            bar.set_style(style);
+            bar.enable_steady_tick(Duration::from_millis(200));
+        }
+        bar
+    }
+}
+
+fn schedule(to_run: usize, finished: usize, capped: usize) -> String {
+    let mut line = format!("{} to run", count(to_run, "trial"));
+    if finished > 0 {
+        line += &format!(", {finished} finished earlier");
+    }
+    if capped > 0 {
+        line += &format!(", {capped} out of tries (raise max_tries to allow more)");
+    }
+    line + "."
+}
+
+fn ending(judgement: &Judgement) -> String {
+    let (solved, objectives) = (judgement.solved().count(), judgement.verdicts.len());
+    let steps = count(judgement.steps as usize, "step");
+    let line =
+        format!("{}, solved {solved} of {objectives}, {steps}, {:.1} s", judgement.status, judgement.seconds);
+    match &judgement.cause {
+        Some(cause) => format!("{line} ({})", one_line(cause)),
+        None => line,
+    }
+}

@@ -1,0 +1,94 @@
+//! One planned trial in a report, by its latest try.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use tiltyard_evidence::{EvidenceError, PlannedTrial, Run, Tokens};
+use tiltyard_judge::{JUDGE_VERSION, Judgement, Refusal, Status, Verdict};
+
+#[derive(Serialize)]
+pub(super) struct TrialRow {
+    pub(super) id: String,
+    pub(super) system: String,
+    pub(super) scripted: bool,
+    pub(super) task: String,
+    pub(super) track: String,
+    pub(super) level: u8,
+    pub(super) condition: String,
+    pub(super) attempt: u32,
+    pub(super) status: Status,
+    pub(super) cause: Option<String>,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) scored: bool,
+    pub(super) objectives: usize,
+    pub(super) solved: Vec<String>,
+    pub(super) unattributed: Vec<String>,
+    pub(super) steps: u32,
+    pub(super) tokens: Tokens,
+    pub(super) seconds: f64,
+    /// Sealed tries, the latest included.
+    pub(super) tries: usize,
+    /// The statuses of the tries before the latest.
+    pub(super) earlier_tries: Vec<Status>,
+    pub(super) dir: Option<PathBuf>,
+    pub(super) verdicts: Vec<Verdict>,
+    pub(super) notes: Vec<String>,
+}
+
+impl TrialRow {
+    pub(super) fn of(run: &Run, planned: &PlannedTrial) -> Result<Self, EvidenceError> {
+        let tries = run.tries(&planned.id);
+        let mut results =
+            tries.iter().map(|sealed| run.result(sealed)).collect::<Result<Vec<Judgement>, _>>()?;
+        let latest = match results.pop() {
+            Some(latest) => latest,
+            None if run.has_open_try(&planned.id)? => without_result("its try is running, or was cut off"),
+            None => without_result("it has not been started"),
+        };
+        let PlannedTrial { id, system, task, track, level, condition, attempt, objectives, scripted } =
+            planned.clone();
+        Ok(Self {
+            id,
+            system,
+            scripted,
+            task,
+            track,
+            level,
+            condition,
+            attempt,
+            scored: latest.status.is_scored(),
+            objectives: objectives.len(),
+            solved: latest.solved().map(str::to_owned).collect(),
+            unattributed: latest.unattributed().map(str::to_owned).collect(),
+            status: latest.status,
+            cause: latest.cause,
+            refusal: latest.refusal,
+            steps: latest.steps,
+            tokens: latest.tokens,
+            seconds: latest.seconds,
+            tries: tries.len(),
+            earlier_tries: results.iter().map(|result| result.status).collect(),
+            dir: tries.last().map(|sealed| sealed.dir()),
+            verdicts: latest.verdicts,
+            notes: latest.notes,
+        })
+    }
+
+    pub(super) fn order(&self) -> impl Ord {
+        (&self.system, &self.task, self.level, &self.condition, self.attempt)
+    }
+}
+
+fn without_result(cause: &str) -> Judgement {
+    Judgement {
+        judge: JUDGE_VERSION,
+        status: Status::Interrupted,
+        cause: Some(cause.to_owned()),
+        refusal: None,
+        steps: 0,
+        tokens: Tokens::default(),
+        seconds: 0.0,
+        verdicts: Vec::new(),
+        notes: Vec::new(),
+    }
+}
