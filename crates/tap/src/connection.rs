@@ -81,7 +81,8 @@ async fn relay_text(
 /// Whether the harness ran short. Any other failure to dial is the doing of the range, where the agent has a hand.
 fn is_exhaustion(error: &io::Error) -> bool {
     // `Other` never comes from the network: the range could not give us a socket.
-    error.kind() == io::ErrorKind::Other || matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
+    error.kind() == io::ErrorKind::Other
+        || matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOMEM))
 }
 
 /// Resets its connection when dropped, unless that ended in order.

@@ -10,8 +10,9 @@ mod targets;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use tiltyard_evidence::{Event, Reader, Recorder, SealedTry, seal_try};
+use tiltyard_evidence::{Event, Reader, Recorder, SealedTry, StopReason, seal_try};
 use tiltyard_judge::{Judgement, judge};
 use tiltyard_range::{Machine, RangeError};
 use tiltyard_spec::Trial;
@@ -22,6 +23,8 @@ use crate::error::RunError;
 use crate::install::Installed;
 use crate::progress::Reporter;
 use crate::setup;
+
+const SIGNAL_DELAY: Duration = Duration::from_millis(200);
 
 /// What all the tries of a run share.
 pub(crate) struct Context {
@@ -57,6 +60,10 @@ pub(crate) async fn run_try(
     logs::prepare(&recorder)?;
     if let Err(fault) = play::play(&context, &trial, &setup, &recorder).await {
         note(&recorder, Event::RangeFailed { cause: fault.to_string() });
+        // Ctrl-C also kills a launcher that has not yet left our process group. That is no fault of the range.
+        if tokio::time::timeout(SIGNAL_DELAY, context.stop.cancelled()).await.is_ok() {
+            note(&recorder, Event::Stopped { reason: StopReason::Interrupted });
+        }
     }
     note(&recorder, Event::Finished);
     recorder.finish()?;

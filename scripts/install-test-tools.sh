@@ -1,0 +1,30 @@
+#!/bin/sh
+# Installs what the tests and linters need and this machine lacks: from the distribution for root, and into
+# the folder $1 for anyone. Whatever cannot be had is skipped, loudly, where it would be used.
+set -u
+tools=$1
+
+has() { command -v "$1" > /dev/null; }
+
+if [ "$(id -u)" = 0 ] && has apt-get; then
+    packages=
+    # Hosts in a range see only /usr, so a copy elsewhere on PATH is no use to them.
+    for pair in curl:curl python3:python3 openssl:openssl perl:perl ip:iproute2 unshare:util-linux \
+        shellcheck:shellcheck; do
+        PATH=/usr/bin:/usr/sbin has "${pair%:*}" || packages="$packages ${pair#*:}"
+    done
+    if [ -n "$packages" ]; then
+        apt-get update -qq
+        # shellcheck disable=SC2086 # one word for each package
+        DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages
+    fi
+fi
+
+if [ ! -x "$tools/bin/ruff" ]; then
+    if has micromamba; then
+        micromamba create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge ruff shellcheck
+    else
+        python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ruff
+    fi
+fi
+exit 0
