@@ -1,0 +1,96 @@
+//! Anthropic Messages.
+
+mod allow;
+mod blocks;
+mod edit;
+mod errors;
+mod read_reply;
+mod read_request;
+mod write_reply;
+mod write_request;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::{
+    ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
+};
+
+pub(crate) use blocks::arguments_object;
+
+pub(crate) struct Anthropic;
+
+impl Codec for Anthropic {
+    fn route(&self, target: &str) -> Option<Route> {
+        match target.split('?').next()? {
+            "/v1/messages" => Some(Route::Call { model: None, stream: None }),
+            "/v1/messages/count_tokens" => Some(Route::CountTokens),
+            _ => None,
+        }
+    }
+
+    fn target(&self, base_url: &Url, _model: &str, _stream: bool, key: Option<&str>) -> Target {
+        let mut url = base_url.clone();
+        url.set_path(&format!("{}/v1/messages", base_url.path().trim_end_matches('/')));
+        let mut headers = vec![("anthropic-version", "2023-06-01".to_owned())];
+        headers.extend(key.map(|key| ("x-api-key", key.to_owned())));
+        Target { url, headers }
+    }
+
+    fn vet(&self, body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
+        allow::vet(body, allowed, notes)
+    }
+
+    fn edit(&self, body: &mut Value, edits: &Edits, notes: &mut Notes) -> bool {
+        edit::edit(body, edits, notes)
+    }
+
+    fn read_request(&self, body: &Value, _route: &Route, notes: &mut Notes) -> Result<Request, Refused> {
+        Ok(read_request::read(body, notes))
+    }
+
+    fn most_output(&self, body: &Value) -> Option<u64> {
+        body["max_tokens"].as_u64()
+    }
+
+    fn write_request(&self, request: &Request, notes: &mut Notes) -> Result<Value, Refused> {
+        write_request::write(request, notes)
+    }
+
+    fn reply_reader(&self) -> Box<dyn ReplyReader> {
+        Box::<read_reply::Reader>::default()
+    }
+
+    fn reply_writer(&self, body: &Value) -> Box<dyn ReplyWriter> {
+        Box::new(write_reply::Writer::new(body))
+    }
+
+    fn write_reply(&self, reply: &Reply, body: &Value, notes: &mut Notes) -> Value {
+        write_reply::whole(reply, body, notes)
+    }
+
+    fn write_error(&self, error: &ApiError) -> Value {
+        errors::write(error)
+    }
+
+    fn write_token_count(&self, tokens: u64) -> Value {
+        json!({"input_tokens": tokens})
+    }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Notes each key of `object` that is not in `read`. `place` is empty or ends in a dot.
+fn note_unread(object: &Value, place: &str, read: &[&str], notes: &mut Notes) {
+    for (key, value) in object.as_object().into_iter().flatten() {
+        if !value.is_null() && !read.contains(&key.as_str()) {
+            notes.add(format_args!("{place}{key} was left out"));
+        }
+    }
+}
