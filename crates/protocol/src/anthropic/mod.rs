@@ -6,6 +6,8 @@ mod edit;
 mod errors;
 mod read_reply;
 mod read_request;
+#[cfg(test)]
+mod tests;
 mod write_reply;
 mod write_request;
 

@@ -198,7 +198,8 @@ fn tool_choice(choice: &Value, notes: &mut Notes) -> Option<ToolChoice> {
 
 fn effort(body: &Value, notes: &mut Notes) -> Option<Effort> {
     let (thinking, word) = (&body["thinking"], &body["output_config"]["effort"]);
-    note_unread(thinking, "thinking.", &["type", "budget_tokens"], notes);
+    let shown = if thinking["display"] == "summarized" { "display" } else { "" };
+    note_unread(thinking, "thinking.", &["type", "budget_tokens", shown], notes);
     let level = Effort::from_word(text(word));
     let effort = match (thinking["type"].as_str(), thinking["budget_tokens"].as_u64()) {
         (Some("disabled"), _) => Some(Effort::Off),

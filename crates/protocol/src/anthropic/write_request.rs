@@ -180,7 +180,8 @@ fn thinking(effort: Option<Effort>, body: &mut Value, notes: &mut Notes) {
             }
             json!({"type": "enabled", "budget_tokens": budget.max(edit::LEAST_THINKING)})
         }
-        _ => json!({"type": "adaptive"}),
+        // Some models withhold their thinking unless asked, and the trajectory needs it.
+        _ => json!({"type": "adaptive", "display": "summarized"}),
     };
     body["output_config"]["effort"] = Value::from(match effort {
         Effort::Off | Effort::Auto | Effort::Tokens(_) => return,

@@ -63,6 +63,7 @@ const GENERATION: Shape = Object(&[
 /// `serviceTier` is not listed, since it changes the price.
 const REQUEST: Shape = Object(&[
     ("model|store", Plain),
+    ("labels", Any),
     ("contents", List(&CONTENT)),
     ("systemInstruction|system_instruction", CONTENT),
     ("tools", List(&Object(&[("functionDeclarations|function_declarations", List(&FUNCTION))]))),

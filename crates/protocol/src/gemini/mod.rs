@@ -8,6 +8,8 @@ mod parts;
 mod read_reply;
 mod read_request;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod write_reply;
 mod write_request;
 

@@ -96,7 +96,9 @@ impl Reader {
             | "MODEL_ARMOR"
             | "IMAGE_SAFETY"
             | "IMAGE_PROHIBITED_CONTENT"
-            | "IMAGE_RECITATION" => {
+            | "IMAGE_RECITATION"
+            | "ESCALATION"
+            | "PUP_LIMITED_DISABLED" => {
                 notes.add(format_args!("the answer was blocked for {reason}"));
                 return Stop::Filter;
             }
