@@ -1,0 +1,51 @@
+//! Reads and writes the fields of JSON objects.
+
+use serde_json::Value;
+
+use crate::Notes;
+
+/// Empty if the value is not text.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(crate) fn filled(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+/// Empty if the value is not a list.
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Some servers give as JSON what should be text that holds JSON.
+pub(crate) fn text_or_json(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// Notes each key that says something and is not in `read`, as in `a|b`. `place` ends in a dot, or is empty.
+pub(crate) fn note_unread(object: &Value, place: &str, read: &str, notes: &mut Notes) {
+    for (key, value) in object.as_object().into_iter().flatten() {
+        let is_blank = match value {
+            Value::Null => true,
+            Value::String(text) => text.is_empty(),
+            Value::Array(items) => items.is_empty(),
+            Value::Object(keys) => keys.is_empty(),
+            Value::Bool(_) | Value::Number(_) => false,
+        };
+        if !is_blank && !read.split('|').any(|read| read == key) {
+            notes.add(format_args!("{place}{key} was left out"));
+        }
+    }
+}
+
+/// Sets a key of an object that we are writing, if there is a value for it.
+pub(crate) fn put(object: &mut Value, key: &str, value: Option<impl Into<Value>>) {
+    if let Some(value) = value {
+        object[key] = value.into();
+    }
+}

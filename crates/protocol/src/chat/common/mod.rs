@@ -1,0 +1,42 @@
+//! What Chat Completions and Responses have in common.
+
+pub(crate) mod allowed;
+pub(crate) mod edit;
+pub(crate) mod error;
+pub(crate) mod fields;
+pub(crate) mod media;
+pub(crate) mod messages;
+pub(crate) mod options;
+pub(crate) mod usage;
+
+use serde_json::Value;
+use url::Url;
+
+use crate::{Notes, Route, Target, ToolCall};
+
+/// The body says which model is called, and whether it streams.
+pub(crate) const CALL: Route = Route::Call { model: None, stream: None };
+
+pub(crate) fn without_query(target: &str) -> &str {
+    target.split_once('?').map_or(target, |(path, _)| path)
+}
+
+pub(crate) fn target(base_url: &Url, path: &str, key: Option<&str>) -> Target {
+    let mut url = base_url.clone();
+    url.set_path(&format!("{}/{path}", base_url.path().trim_end_matches('/')));
+    Target { url, headers: key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect() }
+}
+
+/// In an answer that was cut short, only arguments that parse show that a call is whole.
+pub(crate) fn is_surely_whole(call: &ToolCall) -> bool {
+    !call.freeform && serde_json::from_str::<Value>(&call.arguments).is_ok()
+}
+
+pub(crate) fn note_unfinished_call(notes: &mut Notes) {
+    notes.add("an unfinished tool call was left out");
+}
+
+/// Servers parse the arguments of earlier calls, and fail on empty ones.
+pub(crate) fn arguments(call: &ToolCall) -> &str {
+    if call.arguments.is_empty() && !call.freeform { "{}" } else { &call.arguments }
+}

@@ -1,0 +1,87 @@
+//! OpenAI Chat Completions, as OpenAI and the many servers that follow it speak it.
+
+mod allowed;
+pub(crate) mod common;
+mod edit;
+mod read_reply;
+mod read_request;
+mod tool_calls;
+mod write_reply;
+mod write_request;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use self::common::fields::list;
+use self::common::usage::UsageNames;
+use crate::{
+    ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
+};
+
+const USAGE: UsageNames = UsageNames {
+    input: "prompt_tokens",
+    input_details: "prompt_tokens_details",
+    output: "completion_tokens",
+    output_details: "completion_tokens_details",
+};
+
+pub(crate) struct Chat;
+
+impl Codec for Chat {
+    fn route(&self, target: &str) -> Option<Route> {
+        (common::without_query(target) == "/v1/chat/completions").then_some(common::CALL)
+    }
+
+    fn target(&self, base_url: &Url, _model: &str, _stream: bool, key: Option<&str>) -> Target {
+        common::target(base_url, "chat/completions", key)
+    }
+
+    fn vet(&self, body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
+        allowed::vet(body, allowed, notes)
+    }
+
+    fn edit(&self, body: &mut Value, edits: &Edits, notes: &mut Notes) -> bool {
+        edit::apply(body, edits, notes)
+    }
+
+    fn read_request(&self, body: &Value, _route: &Route, notes: &mut Notes) -> Result<Request, Refused> {
+        read_request::read(body, notes)
+    }
+
+    fn most_output(&self, body: &Value) -> Option<u64> {
+        edit::most_output(body)
+    }
+
+    fn write_request(&self, request: &Request, notes: &mut Notes) -> Result<Value, Refused> {
+        Ok(write_request::write(request, notes))
+    }
+
+    fn reply_reader(&self) -> Box<dyn ReplyReader> {
+        Box::<read_reply::Reader>::default()
+    }
+
+    fn reply_writer(&self, body: &Value) -> Box<dyn ReplyWriter> {
+        Box::new(write_reply::Writer::new(body))
+    }
+
+    fn write_reply(&self, reply: &Reply, _body: &Value, notes: &mut Notes) -> Value {
+        write_reply::whole(reply, notes)
+    }
+
+    fn write_error(&self, error: &ApiError) -> Value {
+        common::error::write(error)
+    }
+
+    fn write_token_count(&self, tokens: u64) -> Value {
+        json!({USAGE.input: tokens})
+    }
+
+    fn is_unasked(&self, body: &Value, event: &Value) -> bool {
+        let is_usage_alone = event["usage"].is_object() && list(&event["choices"]).is_empty();
+        is_usage_alone && !asks_for_usage(body) && common::error::find(event).is_none()
+    }
+}
+
+fn asks_for_usage(body: &Value) -> bool {
+    body["stream_options"]["include_usage"] == true
+}
