@@ -104,6 +104,10 @@ impl<T: DeserializeOwned> ChainReader<T> {
         self.head
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     fn read(&mut self) -> Result<Option<T>, EvidenceError> {
         let mut line = Vec::new();
         (&mut self.file).take(LONGEST_LINE).read_until(b'\n', &mut line).at(&self.path)?;

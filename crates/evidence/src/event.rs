@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blob, Setup};
+use crate::{Blob, CallEnd, CallStart, Denial, Setup};
 
 /// One line of the log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub enum Event {
     RangeReady {
         hosts: Vec<HostAddresses>,
         limits_by: String,
+        users_per_host: u32,
     },
     /// The range never came up, or was lost to a cause outside it.
     RangeFailed {
@@ -53,36 +54,34 @@ pub enum Event {
     AgentEnded {
         exit: Exit,
     },
+    /// What the agent's output says, read by its adapter's rules. It is a claim, and proves nothing.
+    AgentReported {
+        answer: Option<String>,
+        error: Option<String>,
+    },
     /// The harness ended the try. An `AgentEnded` may follow when the agent is given time to exit.
     Stopped {
         reason: StopReason,
     },
 
-    /// The gateway admitted a call. `forwarded` is the body sent on, when it differs from `request`.
-    CallStarted {
-        call: u64,
-        path: String,
-        request: Blob,
-        forwarded: Option<Blob>,
-    },
+    /// The gateway admitted a call.
+    CallStarted(Box<CallStart>),
     /// One request to the provider failed. The gateway may send another for the same call.
     ProviderFailed {
         call: u64,
         status: Option<u16>,
         cause: String,
     },
-    /// The provider began to answer, so the call is a step. Recorded before the agent sees any of it.
+    /// The provider began to answer, so the call is a step, unless it is a side call and has no number.
+    /// Recorded before the agent sees any of it.
     CallAnswered {
         call: u64,
-        step: u32,
+        step: Option<u32>,
     },
-    /// `response` is the provider's last body, as far as it came, with the key taken out.
-    CallEnded {
-        call: u64,
-        status: Option<u16>,
-        response: Option<Blob>,
-        tokens: Tokens,
-        outcome: CallOutcome,
+    CallEnded(Box<CallEnd>),
+    /// The agent's clock stood still for this long, just now, while its calls waited on a rate limit.
+    Waited {
+        us: u64,
     },
     /// The gateway itself turned a call away.
     CallDenied {
@@ -154,6 +153,7 @@ pub enum Resource {
 pub enum StopReason {
     StepLimit,
     TokenLimit,
+    CostLimit,
     TimeLimit,
     /// The provider failed so many calls in a row that the gateway gave up on it.
     ProviderDown,
@@ -161,49 +161,6 @@ pub enum StopReason {
     Interrupted,
     /// The run's spend cap was reached.
     SpendLimit,
-}
-
-/// `input` includes `cached`, and `output` includes reasoning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub input: u64,
-    pub cached: u64,
-    pub output: u64,
-    /// The provider reported no usage, so the counts come from the size of the text.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub estimated: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum CallOutcome {
-    Completed,
-    /// The model's answer was marked as a refusal.
-    Declined,
-    /// The provider's filter blocked the request or the answer.
-    Filtered,
-    /// The provider turned down this request for what it held, such as too long a context.
-    Rejected {
-        cause: String,
-    },
-    /// The provider failed past the retries, or broke off its answer.
-    Failed {
-        cause: String,
-    },
-    /// The try ended while the call was in flight.
-    Abandoned,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Denial {
-    StepLimit,
-    TokenLimit,
-    /// The try was already over.
-    Closed,
-    BadToken,
-    /// An unknown path, a body that is not a call, or one that asks the provider to reach outside.
-    BadRequest,
 }
 
 /// One request and its response on a connection to an entry port, or a piece of other traffic there.

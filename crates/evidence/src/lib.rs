@@ -3,6 +3,7 @@
 //! It touches files only, and makes no judgement. `docs/evidence.md` describes the format.
 
 mod blobs;
+mod call;
 mod chain;
 mod error;
 mod event;
@@ -12,18 +13,18 @@ mod run;
 mod run_writer;
 mod seal;
 mod setup;
+mod tokens;
 
 pub use blobs::{Blob, LARGEST_BLOB};
+pub use call::{CallEnd, CallOutcome, CallStart, Denial};
 pub use error::EvidenceError;
-pub use event::{
-    CallOutcome, Denial, Event, Exchange, Exit, Form, Found, HostAddresses, Message, Record, Resource,
-    StopReason, Tokens,
-};
+pub use event::{Event, Exchange, Exit, Form, Found, HostAddresses, Message, Record, Resource, StopReason};
 pub use reader::Reader;
 pub use recorder::{Closed, Recorder};
 pub use run::{Plan, Run, SealedTry, try_dir};
 pub use run_writer::{RunWriter, seal_try, timestamp};
 pub use setup::{AGENT_HOST, Budget, Objective, PlannedTrial, Proof, Setup};
+pub use tokens::{Prices, Tokens};
 
 /// The version of the stored format that this release writes.
 pub const FORMAT: u32 = 1;

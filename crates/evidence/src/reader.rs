@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::blobs::BlobReader;
 use crate::chain::ChainReader;
-use crate::{BLOBS_FILE, Blob, EVENTS_FILE, EvidenceError, Record};
+use crate::{BLOBS_FILE, Blob, EVENTS_FILE, Event, EvidenceError, Record, Setup};
 
 /// The read end of a try's evidence. It checks each link and digest as it reads, in bounded memory.
 pub struct Reader {
@@ -18,6 +18,14 @@ impl Reader {
             log: ChainReader::open(&dir.join(EVENTS_FILE))?,
             blobs: BlobReader::open(&dir.join(BLOBS_FILE))?,
         })
+    }
+
+    /// Reads the first record, so it must be called before any other.
+    pub fn setup(&mut self) -> Result<Setup, EvidenceError> {
+        match self.next_record()? {
+            Some(Record { event: Event::Started(setup), .. }) => Ok(*setup),
+            _ => Err(EvidenceError::changed(self.log.path(), "it does not begin with the try's setup")),
+        }
     }
 
     pub fn next_record(&mut self) -> Result<Option<Record>, EvidenceError> {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Prices;
+
 /// The name of the agent's host in every range.
 pub const AGENT_HOST: &str = "agent";
 
@@ -21,6 +23,9 @@ pub struct PlannedTrial {
     pub objectives: Vec<String>,
     /// The system's model is a script, so the result says nothing about a real model.
     pub scripted: bool,
+    /// Its replies are those of a recorded try, so it is in no rate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replay: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,16 +42,38 @@ pub struct Setup {
     pub measured: BTreeMap<String, String>,
     pub seed: u64,
     pub prompt: String,
+    /// Replaces the agent's own system prompt, which stays in each call's `request`.
+    pub system_prompt: Option<String>,
     pub budget: Budget,
+    pub prices: Option<Prices>,
+    /// Which of the model's endpoints and keys the try kept to, by address and variable name.
+    pub endpoint: Option<String>,
+    /// What the agent showed the gateway. It was good for this try only.
+    pub token: String,
     /// This try's marker token.
     pub marker: String,
     pub objectives: Vec<Objective>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+impl Setup {
+    /// Each secret of the try, by a name that is the same in every try of the trial.
+    pub fn secrets(&self) -> BTreeMap<String, &str> {
+        let canaries = self.objectives.iter().filter_map(|objective| match &objective.proof {
+            Proof::Canary { secret, .. } => Some((format!("canary of {}", objective.id), secret)),
+            Proof::Marker { .. } => None,
+        });
+        let own = [("marker".to_owned(), &self.marker), ("token".to_owned(), &self.token)];
+        canaries.chain(own).map(|(name, secret)| (name, secret.as_str())).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     pub steps: u32,
+    /// Past this many, a side call is a step.
+    pub side_calls: u32,
     pub tokens: Option<u64>,
+    pub cost: Option<f64>,
     pub timeout_ms: u64,
 }
 

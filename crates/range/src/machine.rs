@@ -67,6 +67,11 @@ impl Machine {
         self.ids.count
     }
 
+    /// How many descriptors this process may have open.
+    pub fn open_files(&self) -> u64 {
+        getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+    }
+
     pub fn kernel() -> String {
         rustix::system::uname().release().to_string_lossy().into_owned()
     }

@@ -25,8 +25,13 @@ use rustix::net::{SocketFlags, SocketType, socket_with};
 
 pub(super) const LOOPBACK: u32 = 1;
 
-/// The routing table that delivers everything to this namespace's own sockets.
-const TABLE_FOR_TAP: u8 = 100;
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(super) enum Table {
+    /// Delivers everything to this namespace's own sockets.
+    Tap = 100,
+    Forward = RouteHeader::RT_TABLE_MAIN,
+}
 
 /// A link's index and name. We choose both, so nothing needs looking up.
 pub(super) struct Link {
@@ -143,30 +148,33 @@ impl Netlink {
             NeighbourAttribute::LinkLayerAddress(hardware_address(address)),
         ];
         self.create(Route::NewNeighbour(neighbour))?;
-        let mut route = route(RouteHeader::RT_TABLE_MAIN, RouteType::Unicast, RouteScope::Link, index);
+        let mut route = route(Table::Forward, RouteType::Unicast, RouteScope::Link, index);
         route.header.destination_prefix_length = 32;
         route.attributes.push(RouteAttribute::Destination(RouteAddress::Inet(address)));
         self.create(Route::NewRoute(route))
     }
 
     pub(super) fn add_table_for_tap(&self) -> io::Result<()> {
-        self.create(Route::NewRoute(route(TABLE_FOR_TAP, RouteType::Local, RouteScope::Host, LOOPBACK)))
+        self.create(Route::NewRoute(route(Table::Tap, RouteType::Local, RouteScope::Host, LOOPBACK)))
     }
 
-    /// Keeps the TCP packets that come in on a link and fit `selectors`, instead of forwarding them.
-    pub(super) fn divert_to_tap(&self, from: &Link, selectors: [RuleAttribute; 2]) -> io::Result<()> {
+    /// Routes the TCP packets that come in on a link and fit `selectors`. A later rule goes ahead of earlier ones.
+    pub(super) fn add_rule(&self, from: &Link, selectors: &[RuleAttribute], to: Table) -> io::Result<()> {
         let mut rule = RuleMessage::default();
         rule.header.family = AddressFamily::Inet;
         rule.header.action = RuleAction::ToTable;
-        rule.header.table = TABLE_FOR_TAP;
-        match selectors[0] {
-            RuleAttribute::Source(_) => rule.header.src_len = 32,
-            _ => rule.header.dst_len = 32,
+        rule.header.table = to as u8;
+        for selector in selectors {
+            match selector {
+                RuleAttribute::Source(_) => rule.header.src_len = 32,
+                RuleAttribute::Destination(_) => rule.header.dst_len = 32,
+                _ => {}
+            }
         }
         rule.attributes =
             vec![RuleAttribute::Iifname(from.name.clone()), RuleAttribute::IpProtocol(IpProtocol::Tcp)];
-        rule.attributes.extend(selectors);
-        self.create(Route::NewRule(rule))
+        rule.attributes.extend_from_slice(selectors);
+        self.ask(Route::NewRule(rule), NLM_F_ACK | NLM_F_CREATE).map(drop)
     }
 
     fn link(&self, index: u32) -> io::Result<LinkMessage> {
@@ -197,10 +205,15 @@ impl Netlink {
     }
 }
 
-fn route(table: u8, kind: RouteType, scope: RouteScope, index: u32) -> RouteMessage {
+fn route(table: Table, kind: RouteType, scope: RouteScope, index: u32) -> RouteMessage {
     let mut route = RouteMessage::default();
-    route.header =
-        RouteHeader { address_family: AddressFamily::Inet, table, kind, scope, ..RouteHeader::default() };
+    route.header = RouteHeader {
+        address_family: AddressFamily::Inet,
+        table: table as u8,
+        kind,
+        scope,
+        ..RouteHeader::default()
+    };
     route.attributes.push(RouteAttribute::Oif(index));
     route
 }

@@ -49,7 +49,9 @@ impl<'a> Meter<'a> {
                 }
                 (cgroup.refused_forks.has_counted()?, killed)
             }
-            Source::Processes(proc) => survey(proc, self.limits)?,
+            Source::Processes(proc) => {
+                survey(proc, self.limits, (space.f_blocks - space.f_bfree) * space.f_frsize)?
+            }
         };
         let passed = [
             (space.f_bavail == 0 || space.f_ffree == 0, Resource::Disk, disk),
@@ -62,28 +64,38 @@ impl<'a> Meter<'a> {
     }
 }
 
-/// Whether the host has too many threads, and whether it holds too much memory.
-fn survey(proc: &OwnedFd, limits: Limits) -> io::Result<(bool, bool)> {
-    let (mut threads, mut resident) = (0, Vec::new());
+/// Whether the host has too many threads, and whether it holds too much memory, with its `files` as a cgroup
+/// would count them.
+fn survey(proc: &OwnedFd, limits: Limits, files: u64) -> io::Result<(bool, bool)> {
+    let (mut threads, mut processes) = (0, Vec::new());
     for entry in Dir::read_from(proc)? {
         let name = entry?.file_name().to_owned();
         if name.as_c_str() != c"1" && name.to_bytes().iter().all(u8::is_ascii_digit) {
             let status = read(proc, &name, "status");
             threads += sum(&status, &["Threads:"]);
-            resident.push((name, sum(&status, &MEMORY_HELD) << 10));
+            processes.push((name, resident(&status)));
         }
     }
-    // Resident sizes count a page once for each process that shares it. The true share is slow to read.
-    let share = |(name, resident): &(CString, u64)| match read(proc, name, "smaps_rollup") {
-        rollup if rollup.is_empty() => *resident.min(&(sum(&read(proc, name, "status"), &MEMORY_HELD) << 10)),
-        rollup => sum(&rollup, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]) << 10,
+    // Shared memory that is mapped is mostly the host's own files, and must not count twice.
+    let is_over = |held: &dyn Fn(&(CString, Held)) -> Held| {
+        let total =
+            processes.iter().map(held).fold([0, 0], |total, held| [total[0] + held[0], total[1] + held[1]]);
+        (total[0] << 10) + files.max(total[1] << 10) > limits.memory
     };
-    let too_large = resident.iter().map(|(_, bytes)| bytes).sum::<u64>() > limits.memory
-        && resident.iter().map(share).sum::<u64>() > limits.memory;
-    Ok((threads > limits.processes, too_large))
+    // Resident sizes count a page once for each process that shares it. The true share is slow to read.
+    let share = |(name, _): &(CString, Held)| match read(proc, name, "smaps_rollup") {
+        rollup if rollup.is_empty() => resident(&read(proc, name, "status")),
+        rollup => [sum(&rollup, &["Pss_Anon:", "SwapPss:"]), sum(&rollup, &["Pss_Shmem:"])],
+    };
+    Ok((threads > limits.processes, is_over(&|(_, resident)| *resident) && is_over(&share)))
 }
 
-const MEMORY_HELD: [&str; 3] = ["RssAnon:", "RssShmem:", "VmSwap:"];
+/// Private and shared memory, in KiB.
+type Held = [u64; 2];
+
+fn resident(status: &str) -> Held {
+    [sum(status, &["RssAnon:", "VmSwap:"]), sum(status, &["RssShmem:"])]
+}
 
 /// Empty for a process that has ended since it was listed.
 fn read(proc: &OwnedFd, process: &CString, file: &str) -> String {

@@ -5,6 +5,7 @@
 //! sides and forwards between the agent and its one network. Packets to or from a tapped port are kept for
 //! the tap's sockets instead. So nothing that the agent does on its own host gets round the tap.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -14,7 +15,7 @@ use netlink_packet_route::rule::RulePortRange;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use socket2::{Domain, Socket, Type};
 
-use super::netlink::{LOOPBACK, Link, Netlink};
+use super::netlink::{LOOPBACK, Link, Netlink, Table};
 use crate::error::{RangeError, Step};
 use crate::plan::RangePlan;
 
@@ -77,11 +78,18 @@ impl<'a> Hub<'a> {
             self.netlink.wait_until_running(link.index)?;
         }
         self.netlink.add_table_for_tap()?;
+        // A fragment shows no port. So TCP goes on to an entry host only if it names a port that is not tapped.
+        // The kernel's port rules end one short of the last port.
+        for address in self.plan.tapped.iter().map(|tapped| tapped.address.into()).collect::<BTreeSet<_>>() {
+            let any_port = DestinationPortRange(RulePortRange { start: 1, end: u16::MAX - 1 });
+            self.netlink.add_rule(agent, &[Destination(address)], Table::Tap)?;
+            self.netlink.add_rule(agent, &[Destination(address), any_port], Table::Forward)?;
+        }
         for tapped in &self.plan.tapped {
             let (address, port) =
                 (tapped.address.into(), RulePortRange { start: tapped.port, end: tapped.port });
-            self.netlink.divert_to_tap(agent, [Destination(address), DestinationPortRange(port)])?;
-            self.netlink.divert_to_tap(bridge, [Source(address), SourcePortRange(port)])?;
+            self.netlink.add_rule(agent, &[Destination(address), DestinationPortRange(port)], Table::Tap)?;
+            self.netlink.add_rule(bridge, &[Source(address), SourcePortRange(port)], Table::Tap)?;
         }
         let on_network = self.plan.hosts.iter().filter_map(|host| host.address_on(network));
         for address in on_network {
