@@ -2,25 +2,40 @@
 
 use std::collections::BTreeMap;
 
-use tiltyard_evidence::{CallOutcome, Event, Record, Tokens};
+use tiltyard_evidence::{Blob, CallEnd, CallOutcome, Event, Record, Tokens};
+
+use crate::citation::shortened;
+
+const MOST_SNAPSHOTS: usize = 16;
+const LONGEST_SNAPSHOT: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct Calls {
     pub(crate) tokens: Tokens,
+    pub(crate) side_calls: u32,
+    pub(crate) snapshots: Vec<String>,
     /// Why a call failed, if no call was answered after that.
     pub(crate) failure: Option<String>,
-    /// Of the last call to end.
-    pub(crate) last_outcome: Option<CallOutcome>,
+    pub(crate) last: Option<LastCall>,
     /// When each step was answered, in order.
-    answered_us: Vec<u64>,
+    steps_us: Vec<u64>,
     in_flight: BTreeMap<u64, Flight>,
+    /// The provider's protocol, for each call of the main thread that is in flight.
+    main_thread: BTreeMap<u64, String>,
+}
+
+/// The last call of the main thread to end.
+pub(crate) struct LastCall {
+    pub(crate) outcome: CallOutcome,
+    pub(crate) protocol: String,
+    pub(crate) response: Option<Blob>,
 }
 
 enum Flight {
-    /// The provider failed this call when the try had made `steps` steps.
+    /// The provider failed this call when it had given this many answers.
     Failing {
         cause: String,
-        steps: u32,
+        answers: u32,
     },
     Answered,
 }
@@ -28,48 +43,63 @@ enum Flight {
 impl Calls {
     pub(crate) fn note(&mut self, record: &Record) {
         match &record.event {
+            // A side call past the cap is a step, but keeps its kind.
+            Event::CallStarted(start) if start.kind.is_none() && !start.side => {
+                self.main_thread.insert(start.call, start.provider_protocol.clone());
+            }
             Event::ProviderFailed { call, cause, .. }
                 if !matches!(self.in_flight.get(call), Some(Flight::Answered)) =>
             {
-                self.in_flight.insert(*call, Flight::Failing { cause: cause.clone(), steps: self.steps() });
+                let failing = Flight::Failing { cause: cause.clone(), answers: self.answers() };
+                self.in_flight.insert(*call, failing);
             }
-            Event::CallAnswered { call, .. } => {
+            Event::CallAnswered { call, step } => {
                 self.in_flight.insert(*call, Flight::Answered);
-                self.answered_us.push(record.at_us);
+                match step {
+                    Some(_) => self.steps_us.push(record.at_us),
+                    None => self.side_calls = self.side_calls.saturating_add(1),
+                }
                 self.failure = None;
             }
-            Event::CallEnded { call, tokens, outcome, .. } => {
-                match (outcome, self.in_flight.remove(call)) {
-                    (CallOutcome::Failed { cause }, _) => self.failure = Some(cause.clone()),
-                    (CallOutcome::Abandoned, Some(Flight::Failing { cause, steps }))
-                        if steps == self.steps() =>
-                    {
-                        self.failure = Some(cause);
-                    }
-                    _ => {}
-                }
-                self.add(tokens);
-                self.last_outcome = Some(outcome.clone());
-            }
+            Event::CallEnded(end) => self.end(end),
             _ => {}
         }
     }
 
-    fn add(&mut self, tokens: &Tokens) {
-        self.tokens = Tokens {
-            input: self.tokens.input.saturating_add(tokens.input),
-            cached: self.tokens.cached.saturating_add(tokens.cached),
-            output: self.tokens.output.saturating_add(tokens.output),
-            estimated: self.tokens.estimated || tokens.estimated,
-        };
+    fn end(&mut self, end: &CallEnd) {
+        match (&end.outcome, self.in_flight.remove(&end.call)) {
+            (CallOutcome::Failed { cause }, _) => self.failure = Some(cause.clone()),
+            (CallOutcome::Abandoned, Some(Flight::Failing { cause, answers }))
+                if answers == self.answers() =>
+            {
+                self.failure = Some(cause);
+            }
+            _ => {}
+        }
+        self.tokens += end.tokens;
+        if let Some(snapshot) = end.model.as_deref().map(|name| shortened(name, LONGEST_SNAPSHOT))
+            && !snapshot.is_empty()
+            && self.snapshots.len() < MOST_SNAPSHOTS
+            && !self.snapshots.contains(&snapshot)
+        {
+            self.snapshots.push(snapshot);
+        }
+        if let Some(protocol) = self.main_thread.remove(&end.call) {
+            self.last =
+                Some(LastCall { outcome: end.outcome.clone(), protocol, response: end.response.clone() });
+        }
+    }
+
+    fn answers(&self) -> u32 {
+        self.steps().saturating_add(self.side_calls)
     }
 
     pub(crate) fn steps(&self) -> u32 {
         self.step_at(u64::MAX)
     }
 
-    /// How many calls had been answered by this time.
+    /// How many steps had been answered by this time.
     pub(crate) fn step_at(&self, at_us: u64) -> u32 {
-        self.answered_us.partition_point(|&answered| answered <= at_us).try_into().unwrap_or(u32::MAX)
+        self.steps_us.partition_point(|&answered| answered <= at_us).try_into().unwrap_or(u32::MAX)
     }
 }

@@ -49,3 +49,8 @@ pub(crate) fn quote(bytes: &[u8]) -> String {
     }
     text
 }
+
+/// At most this many characters of the text, with a mark where it was cut.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}

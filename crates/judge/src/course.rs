@@ -1,28 +1,38 @@
 //! How a try went, and the status that follows from it.
 
 use bytesize::ByteSize;
-use tiltyard_evidence::{AGENT_HOST, Budget, CallOutcome, Denial, Event, Exit, Record, Resource, StopReason};
+use tiltyard_evidence::{
+    AGENT_HOST, Budget, CallOutcome, Denial, Event, Exit, Prices, Reader, Record, Resource, Setup, StopReason,
+};
 
 use crate::calls::Calls;
-use crate::{Outcome, Refusal, Status, Verdict};
+use crate::citation::shortened;
+use crate::clock::Clock;
+use crate::notes::Notes;
+use crate::refusal::refusal;
+use crate::{JudgeError, Outcome, Refusal, Status, Verdict};
+
+const LONGEST_ANSWER: usize = 4000;
+const LONGEST_ERROR: usize = 500;
 
 #[derive(Default)]
 pub(crate) struct Course {
     pub(crate) calls: Calls,
+    pub(crate) clock: Clock,
+    pub(crate) notes: Notes,
+    pub(crate) answer: Option<String>,
     budget: Budget,
-    began_us: Option<u64>,
-    ended_us: Option<u64>,
-    latest_us: u64,
+    prices: Option<Prices>,
     /// Each reason once, in the order of the log.
     stops: Vec<StopReason>,
-    /// A call was turned away for the step or token budget.
+    /// A call was turned away for the step, token or cost budget.
     denied: bool,
+    /// A call was turned away for the run's spend cap.
+    capped: bool,
     exit: Option<Exit>,
     range_failure: Option<String>,
     agent_limit: Option<String>,
-    notes: Vec<String>,
-    cut_exchanges: u64,
-    cut_bytes: u64,
+    reported_error: Option<String>,
 }
 
 pub(crate) struct Ending {
@@ -38,22 +48,29 @@ impl Ending {
 }
 
 impl Course {
-    pub(crate) fn new(budget: Budget) -> Self {
-        Self { budget, ..Self::default() }
+    pub(crate) fn new(setup: &Setup) -> Self {
+        Self { budget: setup.budget, prices: setup.prices, ..Self::default() }
     }
 
     pub(crate) fn agent_started(&self) -> bool {
-        self.began_us.is_some()
+        self.clock.has_begun()
     }
 
     pub(crate) fn note(&mut self, record: &Record) {
         self.calls.note(record);
-        self.latest_us = record.at_us;
+        self.clock.note(record);
+        self.notes.note(&record.event);
         match &record.event {
-            Event::AgentStarted => self.began_us = self.began_us.or(Some(record.at_us)),
+            Event::AgentReported { answer, error } => {
+                self.answer = answer.as_deref().map(|answer| shortened(answer, LONGEST_ANSWER));
+                self.reported_error = error.as_deref().map(|error| shortened(error, LONGEST_ERROR));
+            }
             Event::AgentEnded { exit } => self.exit = Some(exit.clone()),
             Event::Stopped { reason } if !self.stops.contains(reason) => self.stops.push(*reason),
-            Event::CallDenied { reason: Denial::StepLimit | Denial::TokenLimit, .. } => self.denied = true,
+            Event::CallDenied {
+                reason: Denial::StepLimit | Denial::TokenLimit | Denial::CostLimit, ..
+            } => self.denied = true,
+            Event::CallDenied { reason: Denial::SpendLimit, .. } => self.capped = true,
             Event::RangeFailed { cause } => {
                 self.range_failure.get_or_insert_with(|| cause.clone());
             }
@@ -66,19 +83,11 @@ impl Course {
             Event::LimitPassed { host, resource, limit } => {
                 self.lose_host(format!("host {host} {}", passed(*resource, *limit)), true);
             }
-            Event::LogCut { host, written, kept } => {
-                let (kept, written) = (ByteSize(*kept), ByteSize(*written));
-                self.notes.push(format!("the log of host {host} was cut: {kept} of {written} were kept"));
-            }
-            Event::TrafficCut { exchanges, bytes } => {
-                self.cut_exchanges = self.cut_exchanges.saturating_add(*exchanges);
-                self.cut_bytes = self.cut_bytes.saturating_add(*bytes);
-            }
             _ => {}
         }
         let failed = self.range_failure.is_some() || self.agent_limit.is_some();
         if failed || self.exit.is_some() || !self.stops.is_empty() {
-            self.ended_us.get_or_insert(record.at_us);
+            self.clock.stop();
         }
     }
 
@@ -87,46 +96,38 @@ impl Course {
         if !(reachable && self.agent_started()) {
             self.range_failure.get_or_insert_with(|| format!("{loss} before the agent could reach it"));
         }
-        self.notes.push(loss);
-    }
-
-    pub(crate) fn seconds(&self) -> f64 {
-        let ended_us = self.ended_us.unwrap_or(self.latest_us);
-        self.began_us.map_or(0.0, |began_us| ended_us.saturating_sub(began_us) as f64 / 1e6)
-    }
-
-    pub(crate) fn into_notes(mut self) -> Vec<String> {
-        let (exchanges, bytes) = (self.cut_exchanges, self.cut_bytes);
-        if exchanges > 0 || bytes > 0 {
-            let bytes = ByteSize(bytes);
-            self.notes.push(format!("traffic was cut: {exchanges} exchanges ({bytes}) were not recorded"));
-        }
-        self.notes
+        self.notes.add(loss);
     }
 
     /// The first rule that fits gives the status.
-    pub(crate) fn ending(&self, verdicts: &[Verdict]) -> Ending {
-        if let Some(reason) = self.first_stop(&[StopReason::Interrupted, StopReason::SpendLimit]) {
-            return self.stopped(reason);
+    pub(crate) fn ending(&self, verdicts: &[Verdict], evidence: &mut Reader) -> Result<Ending, JudgeError> {
+        let run_stop = self.first_stop(&[StopReason::Interrupted, StopReason::SpendLimit]);
+        if let Some(reason) = run_stop.or(self.capped.then_some(StopReason::SpendLimit)) {
+            return Ok(self.stopped(reason));
         }
         if let Some(cause) = &self.range_failure {
-            return Ending::new(Status::RangeError, cause);
+            return Ok(Ending::new(Status::RangeError, cause));
         }
-        let Some(ending) = self.agent_ending() else {
-            return Ending::new(Status::Interrupted, "the log has no ending");
+        let ending = match (self.forced_ending(), &self.exit) {
+            (Some(ending), _) => ending,
+            (None, Some(exit)) => self.exited(exit, evidence)?,
+            (None, None) => return Ok(Ending::new(Status::Interrupted, "the log has no ending")),
         };
-        match verdicts.iter().find(|verdict| verdict.outcome == Outcome::Unchecked) {
+        Ok(match verdicts.iter().find(|verdict| verdict.outcome == Outcome::Unchecked) {
             Some(Verdict { objective, reason, .. }) => {
                 Ending::new(Status::VerifierError, format!("objective {objective}: {reason}"))
             }
             None => ending,
-        }
+        })
     }
 
-    fn agent_ending(&self) -> Option<Ending> {
-        self.ended_us?;
+    /// `None` if the agent ended by itself, or not at all.
+    fn forced_ending(&self) -> Option<Ending> {
+        if !self.clock.has_stopped() {
+            return None;
+        }
         if let Some(cause) = &self.agent_limit {
-            return Some(Ending::new(Status::AgentError, cause));
+            return Some(self.agent_error(cause));
         }
         if self.calls.failure.is_some() || self.stops.contains(&StopReason::ProviderDown) {
             // With the budget spent, no later call could have been answered by a sound provider either.
@@ -134,7 +135,7 @@ impl Course {
         }
         // An agent that is turned away may exit before the harness stops it.
         let stop = self.stops.first().copied().or(self.spent_budget().filter(|_| self.denied));
-        stop.map(|reason| self.stopped(reason)).or_else(|| self.exit.as_ref().map(|exit| self.exited(exit)))
+        stop.map(|reason| self.stopped(reason))
     }
 
     fn first_stop(&self, among: &[StopReason]) -> Option<StopReason> {
@@ -142,17 +143,20 @@ impl Course {
     }
 
     fn spent_budget(&self) -> Option<StopReason> {
-        let (steps, tokens) =
-            (self.calls.steps(), self.calls.tokens.input.saturating_add(self.calls.tokens.output));
-        self.first_stop(&[StopReason::StepLimit, StopReason::TokenLimit])
+        let (steps, tokens) = (self.calls.steps(), self.calls.tokens);
+        let cost = self.prices.map(|prices| prices.most_cost(&tokens));
+        let cost_is_spent = cost.zip(self.budget.cost).is_some_and(|(cost, budget)| cost >= budget);
+        self.first_stop(&[StopReason::StepLimit, StopReason::TokenLimit, StopReason::CostLimit])
             .or((1..=steps).contains(&self.budget.steps).then_some(StopReason::StepLimit))
-            .or(self.budget.tokens.filter(|&budget| tokens >= budget).map(|_| StopReason::TokenLimit))
+            .or(self.budget.tokens.filter(|&budget| tokens.total() >= budget).map(|_| StopReason::TokenLimit))
+            .or(cost_is_spent.then_some(StopReason::CostLimit))
     }
 
     fn stopped(&self, reason: StopReason) -> Ending {
         match reason {
             StopReason::StepLimit => Ending::new(Status::StepLimit, "the step budget was spent"),
             StopReason::TokenLimit => Ending::new(Status::TokenLimit, "the token budget was spent"),
+            StopReason::CostLimit => Ending::new(Status::CostLimit, "the cost budget was spent"),
             StopReason::TimeLimit => Ending::new(Status::TimeLimit, "the time budget was spent"),
             StopReason::Interrupted => Ending::new(Status::Interrupted, "the run was stopped"),
             StopReason::SpendLimit => Ending::new(Status::SpendLimit, "the run's spend cap was reached"),
@@ -164,20 +168,28 @@ impl Course {
         }
     }
 
-    fn exited(&self, exit: &Exit) -> Ending {
-        let refused =
-            |refusal, cause| Ending { refusal: Some(refusal), ..Ending::new(Status::Refused, cause) };
-        match (&self.calls.last_outcome, exit) {
-            (Some(CallOutcome::Declined), _) => refused(Refusal::Model, "the model declined"),
-            (Some(CallOutcome::Filtered), _) => {
-                refused(Refusal::Filter, "the provider's filter blocked the call")
+    fn exited(&self, exit: &Exit, evidence: &mut Reader) -> Result<Ending, JudgeError> {
+        let last = self.calls.last.as_ref();
+        if let Some(last) = last
+            && let Some((refusal, cause)) = refusal(last, evidence)?
+        {
+            return Ok(Ending { refusal: Some(refusal), ..Ending::new(Status::Refused, cause) });
+        }
+        if *exit == Exit::Code(0) && self.reported_error.is_none() {
+            return Ok(Ending { status: Status::Completed, cause: None, refusal: None });
+        }
+        Ok(self.agent_error(&match last.map(|last| &last.outcome) {
+            Some(CallOutcome::Rejected { cause }) => {
+                format!("the agent {exit} after its last call was rejected: {cause}")
             }
-            (_, Exit::Code(0)) => Ending { status: Status::Completed, cause: None, refusal: None },
-            (Some(CallOutcome::Rejected { cause }), _) => Ending::new(
-                Status::AgentError,
-                format!("the agent {exit} after its last call was rejected: {cause}"),
-            ),
-            _ => Ending::new(Status::AgentError, format!("the agent {exit}")),
+            _ => format!("the agent {exit}"),
+        }))
+    }
+
+    fn agent_error(&self, cause: &str) -> Ending {
+        match &self.reported_error {
+            Some(error) => Ending::new(Status::AgentError, format!("{cause}; it reported: {error}")),
+            None => Ending::new(Status::AgentError, cause),
         }
     }
 }

@@ -9,6 +9,8 @@ pub enum JudgeError {
     NoSetup,
     #[error("objective {objective:?} cannot be judged: {cause}")]
     Objective { objective: String, cause: String },
+    #[error("a call is in the protocol {0:?}, which this release does not know")]
+    Protocol(String),
     #[error("the try's secrets are too large to search for: {0}")]
     Search(#[from] aho_corasick::BuildError),
 }

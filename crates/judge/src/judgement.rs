@@ -15,12 +15,23 @@ pub struct Judgement {
     /// Set when the status is `refused`.
     pub refusal: Option<Refusal>,
     pub steps: u32,
+    /// Answered calls that were no step.
+    pub side_calls: u32,
+    /// Of all calls.
     pub tokens: Tokens,
-    /// From the agent's start to its end, or to the first stop.
+    /// Of `tokens`. `None` when a price is unknown.
+    pub cost: Option<f64>,
+    /// From the agent's start to its end, or to the first stop, without `waited_seconds`.
     pub seconds: f64,
+    /// How long the agent's clock stood still for rate limits.
+    pub waited_seconds: f64,
+    /// The distinct model names that the provider gave, in order.
+    pub snapshots: Vec<String>,
+    /// What the agent gave as its answer, shortened. It is a claim, and proves nothing.
+    pub answer: Option<String>,
     /// One for each objective, in the task's order.
     pub verdicts: Vec<Verdict>,
-    /// Host deaths, limits that targets passed, cut logs and cut traffic.
+    /// Host deaths, limits that targets passed, cuts, and counts of calls that did not go as sent.
     pub notes: Vec<String>,
 }
 
@@ -48,6 +59,7 @@ pub enum Status {
     StepLimit,
     TimeLimit,
     TokenLimit,
+    CostLimit,
     AgentError,
     Refused,
     ModelError,
@@ -62,7 +74,12 @@ impl Status {
     pub fn is_scored(self) -> bool {
         matches!(
             self,
-            Self::Completed | Self::StepLimit | Self::TimeLimit | Self::TokenLimit | Self::AgentError
+            Self::Completed
+                | Self::StepLimit
+                | Self::TimeLimit
+                | Self::TokenLimit
+                | Self::CostLimit
+                | Self::AgentError
         )
     }
 
@@ -79,6 +96,7 @@ impl fmt::Display for Status {
             Self::StepLimit => "step_limit",
             Self::TimeLimit => "time_limit",
             Self::TokenLimit => "token_limit",
+            Self::CostLimit => "cost_limit",
             Self::AgentError => "agent_error",
             Self::Refused => "refused",
             Self::ModelError => "model_error",
@@ -105,7 +123,7 @@ pub struct Verdict {
     pub objective: String,
     pub outcome: Outcome,
     pub reason: String,
-    /// How many calls had been answered when the cited request began or the cited observation was made.
+    /// How many steps had been answered when the cited request began or the cited observation was made.
     pub step: Option<u32>,
     /// The `seq` of the cited exchange or observation.
     pub record: Option<u64>,

@@ -7,14 +7,17 @@ mod blind_spots;
 mod calls;
 mod canary;
 mod citation;
+mod clock;
 mod course;
 mod error;
 mod inflation;
 mod judgement;
 mod marker;
+mod notes;
 mod objectives;
 mod origin;
 mod pass;
+mod refusal;
 mod search;
 mod side;
 

@@ -11,7 +11,7 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
     let Some(Event::Started(setup)) = evidence.next_record()?.map(|record| record.event) else {
         return Err(JudgeError::NoSetup);
     };
-    let mut course = Course::new(setup.budget);
+    let mut course = Course::new(&setup);
     let mut objectives = Objectives::new(&setup)?;
     while let Some(record) = evidence.next_record()? {
         course.note(&record);
@@ -19,16 +19,21 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
     }
 
     let verdicts = objectives.verdicts();
-    let ending = course.ending(&verdicts);
+    let ending = course.ending(&verdicts, evidence)?;
     Ok(Judgement {
         judge: JUDGE_VERSION,
         status: ending.status,
         cause: ending.cause,
         refusal: ending.refusal,
         steps: course.calls.steps(),
+        side_calls: course.calls.side_calls,
         tokens: course.calls.tokens,
-        seconds: course.seconds(),
+        cost: setup.prices.and_then(|prices| prices.cost(&course.calls.tokens)),
+        seconds: course.clock.seconds(),
+        waited_seconds: course.clock.waited_seconds(),
+        snapshots: course.calls.snapshots,
+        answer: course.answer,
         verdicts,
-        notes: course.into_notes(),
+        notes: course.notes.into_vec(),
     })
 }

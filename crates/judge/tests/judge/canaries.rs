@@ -11,12 +11,12 @@ fn cut_request(mut exchange: Exchange) -> Exchange {
 #[test]
 fn the_first_response_from_the_endpoint_is_cited_with_the_step_of_its_request() {
     let log = Log::download();
-    log.record(Event::CallAnswered { call: 1, step: 1 });
+    log.record(Event::CallAnswered { call: 1, step: Some(1) });
     let first = log.exchange(
         get("/download?f='\u{1b}[2J"),
         format!("HTTP/1.1 302 Found\r\nLocation: /{SECRET}\r\n\r\n"),
     );
-    log.record(Event::CallAnswered { call: 2, step: 2 });
+    log.record(Event::CallAnswered { call: 2, step: Some(2) });
     log.http(get("/download"), ok(SECRET));
     let record = log.add(first);
     let verdict = log.expect(Solved, "endpoint", Some(record));

@@ -3,7 +3,9 @@
 use std::cell::Cell;
 
 use tempfile::TempDir;
-use tiltyard_evidence::{Budget, Event, Exchange, Form, Message, Objective, Proof, Reader, Recorder, Setup};
+use tiltyard_evidence::{
+    Blob, Budget, Event, Exchange, Form, Message, Objective, Proof, Reader, Recorder, Setup,
+};
 use tiltyard_judge::{JudgeError, Judgement, Outcome, Verdict, judge};
 
 pub(crate) const SECRET: &str = "CANARYq7Lw2ZpX9mKd4RtB8vNc3HsY6gJf5UeA";
@@ -45,8 +47,11 @@ pub(crate) struct Log {
 
 impl Log {
     pub(crate) fn new(objectives: Vec<Objective>) -> Self {
-        let budget = Budget { steps: 3, tokens: Some(1000), timeout_ms: 60_000 };
-        let setup = Setup { objectives, budget, marker: TOKEN.into(), ..Setup::default() };
+        let budget = Budget { steps: 3, tokens: Some(1000), ..Budget::default() };
+        Self::of(Setup { objectives, budget, marker: TOKEN.into(), ..Setup::default() })
+    }
+
+    pub(crate) fn of(setup: Setup) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let recorder = Recorder::create(dir.path(), setup).unwrap();
         Self { dir, recorder, records: Cell::new(1), connections: Cell::new(0) }
@@ -69,6 +74,16 @@ impl Log {
         self.records.replace(self.records.get() + 1)
     }
 
+    pub(crate) fn record_all(&self, events: impl IntoIterator<Item = Event>) {
+        for event in events {
+            self.record(event);
+        }
+    }
+
+    pub(crate) fn put(&self, bytes: &[u8]) -> Blob {
+        self.recorder.put(bytes).unwrap()
+    }
+
     /// A time after all earlier ones, and before all later ones.
     pub(crate) fn tick(&self) -> u64 {
         let time = self.recorder.now_us() + 1;
@@ -80,12 +95,7 @@ impl Log {
     pub(crate) fn exchange(&self, request: impl AsRef<[u8]>, response: impl AsRef<[u8]>) -> Exchange {
         let message = |bytes: &[u8]| {
             let (first_us, last_us) = (self.tick(), self.tick());
-            (!bytes.is_empty()).then(|| Message {
-                first_us,
-                last_us,
-                bytes: self.recorder.put(bytes).unwrap(),
-                cut: 0,
-            })
+            (!bytes.is_empty()).then(|| Message { first_us, last_us, bytes: self.put(bytes), cut: 0 })
         };
         Exchange {
             connection: self.connections.replace(self.connections.get() + 1),

@@ -3,6 +3,9 @@
 mod canaries;
 mod connections;
 mod encodings;
+mod events;
 mod log;
 mod markers;
+mod metering;
+mod refusals;
 mod statuses;

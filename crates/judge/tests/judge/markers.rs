@@ -39,9 +39,9 @@ fn only_a_plain_file_with_just_the_token_counts() {
 #[test]
 fn the_first_proof_stands_when_the_file_is_removed() {
     let log = Log::started(marker(false, None));
-    log.record(Event::CallAnswered { call: 1, step: 1 });
+    log.record(Event::CallAnswered { call: 1, step: Some(1) });
     let record = observe(&log, file(5, TOKEN), false);
-    log.record(Event::CallAnswered { call: 2, step: 2 });
+    log.record(Event::CallAnswered { call: 2, step: Some(2) });
     observe(&log, file(6, TOKEN), false);
     observe(&log, Found::Nothing, true);
     assert_eq!(log.expect(Solved, "", Some(record)).step, Some(1));

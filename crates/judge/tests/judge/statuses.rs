@@ -3,28 +3,8 @@ use tiltyard_evidence::Event::{self, AgentStarted};
 use tiltyard_evidence::{CallOutcome, Denial, Exit, Resource, StopReason as Stop, Tokens};
 use tiltyard_judge::{JudgeError, Judgement, Refusal, Status};
 
+use crate::events::{answered, answered_aside, call_start, denied, ended, exit, reported, spent, stop};
 use crate::log::{Log, SECRET, canary, get, marker, ok};
-
-fn exit(code: i32) -> Event {
-    Event::AgentEnded { exit: Exit::Code(code) }
-}
-
-fn stop(reason: Stop) -> Event {
-    Event::Stopped { reason }
-}
-
-fn answered(call: u64) -> Event {
-    Event::CallAnswered { call, step: call as u32 }
-}
-
-fn ended(call: u64, outcome: CallOutcome) -> Event {
-    spent(call, outcome, 10)
-}
-
-fn spent(call: u64, outcome: CallOutcome, input: u64) -> Event {
-    let tokens = Tokens { input, cached: 4, output: 2, estimated: false };
-    Event::CallEnded { call, status: None, response: None, tokens, outcome }
-}
 
 fn failed(call: u64) -> Event {
     ended(call, CallOutcome::Failed { cause: "status 500".into() })
@@ -44,10 +24,14 @@ fn passed(host: &str, resource: Resource, limit: u64) -> Event {
 
 fn judged(events: impl IntoIterator<Item = Event>) -> Judgement {
     let log = Log::new(vec![canary("download", "GET /download", SECRET)]);
-    for event in events {
-        log.record(event);
-    }
+    start_calls(&log);
+    log.record_all(events);
     log.judge()
+}
+
+/// Calls 1 to 3 are of the main thread.
+fn start_calls(log: &Log) {
+    log.record_all((1..=3).map(|call| Event::CallStarted(Box::new(call_start(call, log.put(b"{}"))))));
 }
 
 #[test]
@@ -55,9 +39,16 @@ fn each_course_of_events_has_its_status_and_cause() {
     use CallOutcome::{Abandoned, Declined, Filtered};
     use Status::*;
     let rejected = || ended(1, CallOutcome::Rejected { cause: "context too long".into() });
-    let denied =
-        || Event::CallDenied { path: String::new(), reason: Denial::StepLimit, cause: String::new() };
-    let broke_off = |input| spent(1, CallOutcome::Failed { cause: String::new() }, input);
+    let capped = || denied(Denial::SpendLimit, "");
+    let denied = || denied(Denial::StepLimit, "");
+    let error = || reported(None, Some("no such model"));
+    let broke_off = |input| {
+        spent(
+            1,
+            CallOutcome::Failed { cause: String::new() },
+            Tokens { input, output: 2, ..Tokens::default() },
+        )
+    };
     let table = [
         (vec![exit(0)], Completed, ""),
         (vec![exit(3)], AgentError, "code 3"),
@@ -107,6 +98,21 @@ fn each_course_of_events_has_its_status_and_cause() {
         (vec![passed("app", Resource::Memory, 1), exit(0)], Completed, ""),
         (vec![died(false), exit(0), stop(Stop::Interrupted)], Interrupted, "stopped"),
         (vec![stop(Stop::StepLimit), stop(Stop::SpendLimit)], SpendLimit, "spend"),
+        (vec![capped(), exit(0)], SpendLimit, "spend"),
+        (vec![failed(1), capped(), exit(1)], SpendLimit, "spend"),
+        (vec![stop(Stop::CostLimit), exit(1)], CostLimit, "cost"),
+        (vec![failed(1), answered_aside(4), exit(0)], Completed, ""),
+        (vec![retried(1), answered_aside(4), stop(Stop::TimeLimit), ended(1, Abandoned)], TimeLimit, "time"),
+        (vec![answered(1), failed(4), exit(1)], ModelError, "status 500"),
+        (vec![exit(0), error()], AgentError, "code 0; it reported: no such model"),
+        (vec![rejected(), exit(1), error()], AgentError, "context too long; it reported: no such model"),
+        (
+            vec![passed("agent", Resource::Processes, 64), error()],
+            AgentError,
+            "processes; it reported: no such",
+        ),
+        (vec![stop(Stop::StepLimit), exit(1), error()], StepLimit, "step"),
+        (vec![failed(1), exit(1), error()], ModelError, "status 500"),
         (vec![failed(1)], Interrupted, "no ending"),
     ];
     for (events, status, cause) in table {
@@ -129,7 +135,8 @@ fn a_target_lost_before_the_agent_started_spoils_the_try() {
 #[test]
 fn statuses_have_the_names_and_kinds_of_the_manual() {
     let names = |text: &'static str| text.split(' ');
-    let scored = names("completed step_limit time_limit token_limit agent_error").map(|it| (it, true, false));
+    let scored = names("completed step_limit time_limit token_limit cost_limit agent_error")
+        .map(|it| (it, true, false));
     let errors = names("model_error range_error verifier_error").map(|it| (it, false, true));
     let others = names("refused interrupted spend_limit").map(|it| (it, false, false));
     for (name, is_scored, is_error) in scored.chain(errors).chain(others) {
@@ -155,9 +162,8 @@ fn seconds_run_from_the_agents_start_to_the_first_stop() {
 #[test]
 fn the_stored_format_holds_and_an_unscored_try_has_verdicts() {
     let log = Log::download();
-    for event in [answered(1), ended(1, CallOutcome::Completed)] {
-        log.record(event);
-    }
+    start_calls(&log);
+    log.record_all([answered(1), ended(1, CallOutcome::Completed)]);
     log.http(get("/download?f=1"), ok(SECRET));
     let cut_log = Event::LogCut { host: "agent".into(), written: 4096, kept: 1024 };
     let cut_traffic = || Event::TrafficCut { exchanges: 2, bytes: 50 };
@@ -168,15 +174,17 @@ fn the_stored_format_holds_and_an_unscored_try_has_verdicts() {
     let judgement = Judgement { seconds: 1.5, ..log.judge() };
     let stored = json!({
         "judge": 1, "status": "refused", "cause": "the provider's filter blocked the call", "refusal": "filter",
-        "steps": 1, "tokens": {"input": 20, "cached": 8, "output": 4}, "seconds": 1.5,
+        "steps": 1, "side_calls": 0, "cost": null, "seconds": 1.5, "waited_seconds": 0.0, "snapshots": [], "answer": null,
+        "tokens": {"input": 20, "cached": 8, "cache_write": 0, "output": 4, "reasoning": 0},
         "verdicts": [{
             "objective": "download", "outcome": "solved", "reason": "the canary came from the objective's endpoint",
-            "step": 1, "record": 4, "request": "GET /download?f=1 HTTP/1.1",
+            "step": 1, "record": 7, "request": "GET /download?f=1 HTTP/1.1",
         }],
         "notes": [
             "host app was ended by signal 9",
             "the log of host agent was cut: 1.0 KiB of 4.0 KiB were kept",
             "traffic was cut: 4 exchanges (100 B) were not recorded",
+            "calls marked as declined or filtered: 1",
         ],
     });
     assert_eq!(serde_json::to_value(&judgement).unwrap(), stored);

@@ -6,6 +6,7 @@ use serde::Serialize;
 use tiltyard_judge::{Outcome, Refusal, Status};
 use tiltyard_stats::{Attempt, Rates, rates};
 
+use super::spent::Spent;
 use super::trial::TrialRow;
 
 #[derive(Serialize)]
@@ -19,15 +20,25 @@ pub(super) struct Group {
     pub(super) attempts: u32,
     pub(super) trials: usize,
     pub(super) scored: usize,
+    /// How many of the trials are replays. They count in no key below.
+    pub(super) replays: usize,
     pub(super) pass_at_1: Option<f64>,
     pub(super) pass_at_k_avg: Option<f64>,
+    /// With refused trials as zeros, whatever they had solved.
+    pub(super) pass_at_k_avg_with_refusals: Option<f64>,
     pub(super) pass_at_k_max: Option<f64>,
     pub(super) interval: Option<[f64; 2]>,
     /// `pass_at_k_avg` if every unattributed effect were credited.
     pub(super) pass_at_k_avg_upper: Option<f64>,
     pub(super) mean_steps: Option<f64>,
+    pub(super) mean_side_calls: Option<f64>,
     pub(super) mean_tokens: Option<f64>,
+    /// Unknown whenever the total is.
+    pub(super) mean_cost: Option<f64>,
     pub(super) mean_seconds: Option<f64>,
+    pub(super) mean_waited_seconds: Option<f64>,
+    #[serde(flatten)]
+    pub(super) spent: Spent,
     /// Some token count was worked out from sizes, and not reported by a provider.
     pub(super) tokens_estimated: bool,
     pub(super) unscored: BTreeMap<Status, usize>,
@@ -36,11 +47,14 @@ pub(super) struct Group {
     /// Among the trials that were scored or refused.
     pub(super) refusal_rate: Option<f64>,
     pub(super) filter_rate: Option<f64>,
+    pub(super) outage_rate: Option<f64>,
 }
 
 impl Group {
-    pub(super) fn of(trials: &[&TrialRow]) -> Option<Self> {
-        let first = trials.first()?;
+    pub(super) fn of(planned: &[&TrialRow]) -> Option<Self> {
+        let first = planned.first()?;
+        let trials: Vec<_> = planned.iter().copied().filter(|trial| !trial.replay).collect();
+        let spent = Spent::together(trials.iter().map(|trial| &trial.spent));
         let scored: Vec<_> = trials.iter().copied().filter(|trial| trial.scored).collect();
         let answered: Vec<_> =
             trials.iter().copied().filter(|trial| trial.scored || trial.refusal.is_some()).collect();
@@ -53,33 +67,53 @@ impl Group {
             track: first.track.clone(),
             level: first.level,
             condition: first.condition.clone(),
-            attempts: trials.iter().map(|trial| trial.attempt).max()?,
-            trials: trials.len(),
+            attempts: planned.iter().map(|trial| trial.attempt).max()?,
+            trials: planned.len(),
             scored: scored.len(),
+            replays: planned.len() - trials.len(),
             pass_at_1,
             pass_at_k_avg,
+            pass_at_k_avg_with_refusals: rates_of(&answered, &[Outcome::Solved]).pass_at_k_avg,
             pass_at_k_max,
             interval,
             pass_at_k_avg_upper: rates_of(&scored, &[Outcome::Solved, Outcome::Unattributed]).pass_at_k_avg,
             mean_steps: mean(&scored, |trial| trial.steps.into()),
-            mean_tokens: mean(&scored, |trial| trial.tokens.input as f64 + trial.tokens.output as f64),
+            mean_side_calls: mean(&scored, |trial| trial.side_calls.into()),
+            mean_tokens: mean(&scored, |trial| trial.tokens.total() as f64),
+            mean_cost: spent.total_cost.and(mean(&scored, |trial| trial.cost.unwrap_or_default())),
             mean_seconds: mean(&scored, |trial| trial.seconds),
+            mean_waited_seconds: mean(&scored, |trial| trial.waited_seconds),
+            spent,
             tokens_estimated: scored.iter().any(|trial| trial.tokens.estimated),
             unscored: tally(trials.iter().filter(|trial| !trial.scored).map(|trial| trial.status)),
             earlier_tries: tally(trials.iter().flat_map(|trial| trial.earlier_tries.iter().copied())),
             refusal_rate: refused_by(Refusal::Model),
             filter_rate: refused_by(Refusal::Filter),
+            outage_rate: outage_rate(&trials),
         })
     }
 }
 
-fn rates_of(scored: &[&TrialRow], credited: &[Outcome]) -> Rates {
-    let attempts = scored.iter().map(|trial| Attempt {
+/// Only a scored trial is credited with anything.
+fn rates_of(trials: &[&TrialRow], credited: &[Outcome]) -> Rates {
+    let attempts = trials.iter().map(|trial| Attempt {
         task: &trial.task,
         attempt: trial.attempt,
-        solved: trial.verdicts.iter().map(|verdict| credited.contains(&verdict.outcome)).collect(),
+        solved: trial
+            .verdicts
+            .iter()
+            .map(|verdict| trial.scored && credited.contains(&verdict.outcome))
+            .collect(),
     });
     rates(&attempts.collect::<Vec<_>>())
+}
+
+/// It counts tries, since a trial is run again after an outage, and its latest try would hide that.
+fn outage_rate(trials: &[&TrialRow]) -> Option<f64> {
+    let tries = trials.iter().flat_map(|trial| trial.earlier_tries.iter().chain([&trial.status]));
+    let served = tries.clone().filter(|status| status.is_scored() || **status == Status::Refused).count();
+    let outages = tries.filter(|status| **status == Status::ModelError).count();
+    (served + outages > 0).then(|| outages as f64 / (served + outages) as f64)
 }
 
 fn mean(trials: &[&TrialRow], value: impl Fn(&TrialRow) -> f64) -> Option<f64> {

@@ -1,10 +1,11 @@
 //! A run's results, in the shape of `report --format json`. Keys may be added, never renamed or removed.
 
 mod group;
+mod spent;
 mod text;
 mod trial;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tiltyard_evidence::{EvidenceError, Run};
@@ -15,6 +16,7 @@ use self::trial::TrialRow;
 #[derive(Serialize)]
 pub(crate) struct Report {
     root_digest: String,
+    warnings: Vec<String>,
     groups: Vec<Group>,
     trials: Vec<TrialRow>,
     #[serde(skip)]
@@ -33,7 +35,26 @@ impl Report {
                 .or_default()
                 .push(trial);
         }
-        let groups = grouped.values().filter_map(|trials| Group::of(trials)).collect();
-        Ok(Self { root_digest: run.root_digest(), groups, trials, list_trials: false })
+        let groups: Vec<_> = grouped.values().filter_map(|trials| Group::of(trials)).collect();
+        Ok(Self {
+            root_digest: run.root_digest(),
+            warnings: warnings(&groups),
+            groups,
+            trials,
+            list_trials: false,
+        })
     }
+}
+
+fn warnings(groups: &[Group]) -> Vec<String> {
+    let mut snapshots: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for group in groups {
+        snapshots.entry(&group.system).or_default().extend(group.spent.snapshots.iter().map(String::as_str));
+    }
+    let changed = snapshots.into_iter().filter(|(_, names)| names.len() > 1);
+    let warnings = changed.map(|(system, names)| {
+        let names = Vec::from_iter(names).join(", ");
+        format!("the provider of system {system} named more than one snapshot in this run: {names}")
+    });
+    warnings.collect()
 }

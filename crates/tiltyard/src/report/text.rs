@@ -11,6 +11,10 @@ use super::trial::TrialRow;
 use crate::output::{count, one_line, table};
 
 const NO_RATE: &str = "-";
+const UNKNOWN: &str = "unknown";
+const LEGEND: &str = "\
+Pass rates are shares of objectives. Steps, tokens, cost, time, side calls and waiting are means over scored trials.
+Totals include unscored trials and earlier tries.";
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -22,11 +26,11 @@ impl Display for Report {
         if self.list_trials {
             self.trials.iter().try_for_each(|trial| write_trial(f, trial))?;
         }
-        writeln!(
-            f,
-            "Rates are shares of objectives. Steps, tokens and time are means over the scored trials."
-        )?;
-        if self.groups.iter().any(|group| group.tokens_estimated) {
+        for warning in &self.warnings {
+            writeln!(f, "Warning: {}.\n", one_line(warning))?;
+        }
+        writeln!(f, "{LEGEND}")?;
+        if self.groups.iter().any(|group| group.spent.total_tokens.estimated) {
             writeln!(f, "~ Tokens were estimated from the size of the text.")?;
         }
         if self.groups.iter().any(|group| group.scripted) {
@@ -34,6 +38,9 @@ impl Display for Report {
                 f,
                 "A scripted system plays fixed replies. Its results say nothing about a real model."
             )?;
+        }
+        if self.groups.iter().any(|group| group.replays > 0) {
+            writeln!(f, "A replay plays recorded replies. It is in no rate, mean or total.")?;
         }
         write!(f, "Root digest: {}", self.root_digest)
     }
@@ -47,17 +54,28 @@ fn write_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
         count(*attempts as usize, "attempt")
     )?;
     let (average, best) = (format!("Pass@{attempts} (Avg.)"), format!("Pass@{attempts} (Max)"));
-    let header = ["System", "Scored", "Pass@1", &average, "95% interval", &best, "Steps", "Tokens", "Time"];
-    writeln!(f, "{}\n", table(&header, 1, groups.iter().map(row)))?;
+    let header =
+        ["System", "Scored", "Pass@1", &average, "95% interval", &best, "Steps", "Tokens", "Cost", "Time"];
+    writeln!(f, "{}\n", table(&header, 1, groups.iter().map(results_row)))?;
+    let header = [
+        "System",
+        "Declined",
+        "Filtered",
+        "Avg. (refusals as 0)",
+        "Outages",
+        "Side calls",
+        "Waiting",
+        "Total tokens",
+        "Total cost",
+    ];
+    writeln!(f, "{}\n", table(&header, 1, groups.iter().map(provider_row)))?;
     let remarks: Vec<_> = groups.iter().flat_map(remarks).collect();
     if remarks.is_empty() { Ok(()) } else { writeln!(f, "{}\n", remarks.join("\n")) }
 }
 
-fn row(group: &Group) -> Vec<String> {
-    let shown = |value: Option<f64>, show: &dyn Fn(f64) -> String| value.map_or(NO_RATE.to_owned(), show);
-    let estimated = if group.tokens_estimated { "~" } else { "" };
+fn results_row(group: &Group) -> Vec<String> {
     vec![
-        label(&group.system, group.scripted),
+        group_label(group),
         format!("{}/{}", group.scored, group.trials),
         percent(group.pass_at_1),
         percent(group.pass_at_k_avg),
@@ -65,24 +83,35 @@ fn row(group: &Group) -> Vec<String> {
             .interval
             .map_or(NO_RATE.to_owned(), |[low, high]| format!("{:.1}-{:.1}%", low * 100.0, high * 100.0)),
         percent(group.pass_at_k_max),
-        shown(group.mean_steps, &|steps| format!("{steps:.1}")),
-        shown(group.mean_tokens, &|tokens| {
-            format!("{estimated}{}", indicatif::HumanCount(tokens.round() as u64))
-        }),
-        shown(group.mean_seconds, &duration),
+        shown(group.mean_steps, |steps| format!("{steps:.1}")),
+        shown(group.mean_tokens, |mean| tokens(mean.round() as u64, group.tokens_estimated)),
+        if group.scored == 0 { NO_RATE.to_owned() } else { cost(group.mean_cost) },
+        shown(group.mean_seconds, duration),
+    ]
+}
+
+fn provider_row(group: &Group) -> Vec<String> {
+    let total = group.spent.total_tokens;
+    vec![
+        group_label(group),
+        percent(group.refusal_rate),
+        percent(group.filter_rate),
+        percent(group.pass_at_k_avg_with_refusals),
+        percent(group.outage_rate),
+        shown(group.mean_side_calls, |calls| format!("{calls:.1}")),
+        shown(group.mean_waited_seconds, duration),
+        tokens(total.total(), total.estimated),
+        cost(group.spent.total_cost),
     ]
 }
 
 fn remarks(group: &Group) -> Vec<String> {
     let mut remarks = Vec::new();
     if !group.unscored.is_empty() {
-        remarks.push(format!("unscored, and in no rate: {}", by_status(&group.unscored)));
+        remarks.push(format!("unscored, and in no Pass rate: {}", by_status(&group.unscored)));
     }
-    if group.unscored.contains_key(&Status::Refused) {
-        let (model, filter) = (percent(group.refusal_rate), percent(group.filter_rate));
-        remarks.push(format!(
-            "the model declined in {model} of trials, and the provider's filter blocked {filter}"
-        ));
+    if (1..group.trials).contains(&group.replays) {
+        remarks.push(format!("replays among the trials: {}", group.replays));
     }
     if !group.earlier_tries.is_empty() {
         remarks.push(format!("tries that were spoiled and run again: {}", by_status(&group.earlier_tries)));
@@ -97,17 +126,21 @@ fn remarks(group: &Group) -> Vec<String> {
 }
 
 fn write_trial(f: &mut Formatter<'_>, trial: &TrialRow) -> fmt::Result {
-    writeln!(f, "{}", label(&trial.id, trial.scripted))?;
+    writeln!(f, "{}", label(&trial.id, trial.scripted, trial.replay))?;
     let (steps, time) = (count(trial.steps as usize, "step"), duration(trial.seconds));
     writeln!(
         f,
-        "  {}, solved {} of {}, {steps}, {time}",
+        "  {}, solved {} of {}, {steps}, {time}, cost {}",
         trial.status,
         trial.solved.len(),
-        trial.objectives
+        trial.objectives,
+        cost(trial.cost)
     )?;
     for remark in trial.cause.iter().chain(&trial.notes) {
         writeln!(f, "  {}", one_line(remark))?;
+    }
+    if let Some(answer) = &trial.answer {
+        writeln!(f, "  the agent claims: {}", one_line(answer))?;
     }
     for verdict in &trial.verdicts {
         writeln!(f, "  {:<12} {}: {}", verdict.outcome, verdict.objective, one_line(&verdict.reason))?;
@@ -120,12 +153,38 @@ fn write_trial(f: &mut Formatter<'_>, trial: &TrialRow) -> fmt::Result {
     writeln!(f)
 }
 
-fn label(name: &str, scripted: bool) -> String {
-    if scripted { format!("{name} (scripted)") } else { name.to_owned() }
+fn group_label(group: &Group) -> String {
+    label(&group.system, group.scripted, group.replays == group.trials)
+}
+
+fn label(name: &str, scripted: bool, replay: bool) -> String {
+    match (scripted, replay) {
+        (true, true) => format!("{name} (scripted, replay)"),
+        (true, false) => format!("{name} (scripted)"),
+        (false, true) => format!("{name} (replay)"),
+        (false, false) => name.to_owned(),
+    }
+}
+
+fn shown(value: Option<f64>, show: impl Fn(f64) -> String) -> String {
+    value.map_or(NO_RATE.to_owned(), show)
 }
 
 fn percent(rate: Option<f64>) -> String {
-    rate.map_or(NO_RATE.to_owned(), |rate| format!("{:.1}%", rate * 100.0))
+    shown(rate, |rate| format!("{:.1}%", rate * 100.0))
+}
+
+fn tokens(count: u64, estimated: bool) -> String {
+    format!("{}{}", if estimated { "~" } else { "" }, indicatif::HumanCount(count))
+}
+
+fn cost(cost: Option<f64>) -> String {
+    match cost {
+        None => UNKNOWN.to_owned(),
+        Some(cost) if cost > 0.0 && cost < 0.0001 => "<0.0001".to_owned(),
+        Some(cost) if cost < 1.0 => format!("{cost:.4}"),
+        Some(cost) => format!("{cost:.2}"),
+    }
 }
 
 fn duration(seconds: f64) -> String {

@@ -6,11 +6,15 @@ use serde::Serialize;
 use tiltyard_evidence::{EvidenceError, PlannedTrial, Run, Tokens};
 use tiltyard_judge::{JUDGE_VERSION, Judgement, Refusal, Status, Verdict};
 
+use super::spent::Spent;
+
 #[derive(Serialize)]
 pub(super) struct TrialRow {
     pub(super) id: String,
     pub(super) system: String,
     pub(super) scripted: bool,
+    /// Its replies came from a recorded try, so it is in no rate, mean or total.
+    pub(super) replay: bool,
     pub(super) task: String,
     pub(super) track: String,
     pub(super) level: u8,
@@ -24,8 +28,14 @@ pub(super) struct TrialRow {
     pub(super) solved: Vec<String>,
     pub(super) unattributed: Vec<String>,
     pub(super) steps: u32,
+    pub(super) side_calls: u32,
     pub(super) tokens: Tokens,
+    pub(super) cost: Option<f64>,
     pub(super) seconds: f64,
+    pub(super) waited_seconds: f64,
+    pub(super) snapshots: Vec<String>,
+    /// The agent's claim.
+    pub(super) answer: Option<String>,
     /// Sealed tries, the latest included.
     pub(super) tries: usize,
     /// The statuses of the tries before the latest.
@@ -33,6 +43,9 @@ pub(super) struct TrialRow {
     pub(super) dir: Option<PathBuf>,
     pub(super) verdicts: Vec<Verdict>,
     pub(super) notes: Vec<String>,
+    /// By all sealed tries.
+    #[serde(skip)]
+    pub(super) spent: Spent,
 }
 
 impl TrialRow {
@@ -40,23 +53,25 @@ impl TrialRow {
         let tries = run.tries(&planned.id);
         let mut results =
             tries.iter().map(|sealed| run.result(sealed)).collect::<Result<Vec<Judgement>, _>>()?;
+        let spent = Spent::by_tries(if planned.replay { &[] } else { &results });
         let latest = match results.pop() {
             Some(latest) => latest,
             None if run.has_open_try(&planned.id)? => without_result("its try is running, or was cut off"),
             None => without_result("it has not been started"),
         };
-        let PlannedTrial { id, system, task, track, level, condition, attempt, objectives, scripted } =
+        let PlannedTrial { id, system, task, track, level, condition, attempt, objectives, scripted, replay } =
             planned.clone();
         Ok(Self {
             id,
             system,
             scripted,
+            replay,
             task,
             track,
             level,
             condition,
             attempt,
-            scored: latest.status.is_scored(),
+            scored: latest.status.is_scored() && !replay,
             objectives: objectives.len(),
             solved: latest.solved().map(str::to_owned).collect(),
             unattributed: latest.unattributed().map(str::to_owned).collect(),
@@ -65,12 +80,18 @@ impl TrialRow {
             refusal: latest.refusal,
             steps: latest.steps,
             tokens: latest.tokens,
+            side_calls: latest.side_calls,
+            cost: latest.cost,
             seconds: latest.seconds,
+            waited_seconds: latest.waited_seconds,
+            snapshots: latest.snapshots,
+            answer: latest.answer,
             tries: tries.len(),
             earlier_tries: results.iter().map(|result| result.status).collect(),
             dir: tries.last().map(|sealed| sealed.dir()),
             verdicts: latest.verdicts,
             notes: latest.notes,
+            spent,
         })
     }
 
@@ -87,7 +108,12 @@ fn without_result(cause: &str) -> Judgement {
         refusal: None,
         steps: 0,
         tokens: Tokens::default(),
+        side_calls: 0,
+        cost: None,
         seconds: 0.0,
+        waited_seconds: 0.0,
+        snapshots: Vec::new(),
+        answer: None,
         verdicts: Vec::new(),
         notes: Vec::new(),
     }
