@@ -5,6 +5,8 @@ pub(crate) mod common;
 mod edit;
 mod read_reply;
 mod read_request;
+#[cfg(test)]
+pub(crate) mod tests;
 mod tool_calls;
 mod write_reply;
 mod write_request;

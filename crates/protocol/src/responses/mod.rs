@@ -4,6 +4,8 @@ mod allowed;
 mod items;
 mod read_reply;
 mod read_request;
+#[cfg(test)]
+mod tests;
 mod vet;
 mod write_reply;
 mod write_request;

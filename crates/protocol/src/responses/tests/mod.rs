@@ -1,0 +1,5 @@
+//! Tests on wire examples.
+
+mod replies;
+mod requests;
+mod vetting;
