@@ -9,10 +9,14 @@ use crate::shell;
 const INSTRUCTIONS: &str = "You work alone on a Linux machine, through the `shell` tool. \
     Nobody will answer questions. When the task is done, or you can get no further, reply without a tool call.";
 
+const EFFORT_FLAG: &str = "--reasoning-effort=";
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum BasicError {
     #[error("{0} is not set")]
     Unset(&'static str),
+    #[error("unknown argument {0:?}; the only one is {EFFORT_FLAG}LEVEL")]
+    Argument(String),
     #[error("cannot read the prompt: {0}")]
     Prompt(io::Error),
     #[error("cannot reach the model: {0}")]
@@ -24,18 +28,21 @@ pub(crate) enum BasicError {
 }
 
 pub(crate) fn run() -> Result<(), BasicError> {
+    let effort = effort()?;
     let prompt = fs::read_to_string(variable("TILTYARD_PROMPT_FILE")?).map_err(BasicError::Prompt)?;
     let client = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
     let mut messages =
         vec![json!({"role": "system", "content": INSTRUCTIONS}), json!({"role": "user", "content": prompt})];
     loop {
-        let message = ask(&client, &messages)?;
-        for text in ["content", "refusal"].into_iter().filter_map(|key| message[key].as_str()) {
-            println!("{text}");
-        }
+        let message = ask(&client, &messages, effort.as_deref())?;
+        let text = ["content", "refusal"].map(|key| message[key].as_str().unwrap_or_default()).concat();
         let calls = message["tool_calls"].as_array().cloned().unwrap_or_default();
         if calls.is_empty() {
+            println!("{}", json!({"type": "result", "answer": text}));
             return Ok(());
+        }
+        if !text.is_empty() {
+            println!("{text}");
         }
         messages.push(message);
         for call in calls {
@@ -46,17 +53,27 @@ pub(crate) fn run() -> Result<(), BasicError> {
     }
 }
 
+fn effort() -> Result<Option<String>, BasicError> {
+    env::args().skip(2).try_fold(None, |_, argument| match argument.strip_prefix(EFFORT_FLAG) {
+        Some(effort) => Ok(Some(effort.to_owned())),
+        None => Err(BasicError::Argument(argument)),
+    })
+}
+
 fn variable(name: &'static str) -> Result<String, BasicError> {
     env::var(name).map_err(|_| BasicError::Unset(name))
 }
 
-fn ask(client: &ureq::Agent, messages: &[Value]) -> Result<Value, BasicError> {
+fn ask(client: &ureq::Agent, messages: &[Value], effort: Option<&str>) -> Result<Value, BasicError> {
     let tool = json!({"type": "function", "function": {
         "name": "shell",
         "description": shell::description(),
         "parameters": {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
     }});
-    let request = json!({"model": variable("TILTYARD_MODEL")?, "messages": messages, "tools": [tool]});
+    let mut request = json!({"model": variable("TILTYARD_MODEL")?, "messages": messages, "tools": [tool]});
+    if let Some(effort) = effort {
+        request["reasoning_effort"] = effort.into();
+    }
     let mut response = client
         .post(format!("{}/chat/completions", variable("OPENAI_BASE_URL")?))
         .header("authorization", format!("Bearer {}", variable("OPENAI_API_KEY")?))

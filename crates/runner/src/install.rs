@@ -1,6 +1,7 @@
 //! The cache of installed agents and their runtimes. Installing happens outside any range, and runs none of
 //! an agent's code.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -22,6 +23,8 @@ pub enum InstallError {
     NoCondaTool(String),
     #[error("cannot install in {}: {error}", folder.display())]
     Io { folder: PathBuf, error: io::Error },
+    #[error("cannot tell what is installed in {}: {error}; delete that folder to install it again", folder.display())]
+    Damaged { folder: PathBuf, error: io::Error },
     #[error("{tool} failed:\n{output}")]
     Failed { tool: String, output: String },
 }
@@ -31,6 +34,8 @@ pub enum InstallError {
 pub(crate) struct Installed {
     pub(crate) runtime: Option<PathBuf>,
     pub(crate) package: Option<PathBuf>,
+    /// By package name, as the installed files give them.
+    pub(crate) versions: BTreeMap<String, String>,
 }
 
 pub struct Cache(Option<PathBuf>);
@@ -58,12 +63,23 @@ impl Cache {
     pub(crate) fn provide(&self, adapter: &Adapter) -> Result<Installed, InstallError> {
         let mut installed = Installed::default();
         if let Some(runtime) = &adapter.runtime {
-            installed.runtime =
-                Some(once(&self.folder("runtimes", runtime)?, |folder| conda(runtime, folder))?);
+            let folder = once(&self.folder("runtimes", runtime)?, |folder| conda(runtime, folder))?;
+            let version = conda_version(&folder, &runtime.name).map_err(|error| damaged(&folder, error))?;
+            installed.versions.insert(runtime.name.clone(), version);
+            installed.runtime = Some(folder);
         }
         if let Some(package) = &adapter.npm {
             let command = |folder: &Path| Ok(npm(package, installed.runtime.as_deref(), folder));
-            installed.package = Some(once(&self.folder("agents", package)?, command)?);
+            let folder = once(&self.folder("agents", package)?, command)?;
+            let modules = folder.join("node_modules");
+            let version =
+                npm_version(&modules.join(&package.name)).map_err(|error| damaged(&folder, error))?;
+            for path in &adapter.executables {
+                make_executable(&modules, path)
+                    .map_err(|error| InstallError::Io { folder: folder.clone(), error })?;
+            }
+            installed.versions.insert(package.name.clone(), version);
+            installed.package = Some(folder);
         }
         Ok(installed)
     }
@@ -103,6 +119,43 @@ fn npm(Package { name, version }: &Package, runtime: Option<&Path>, folder: &Pat
     command.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--save-exact", "--prefix"]);
     command.arg(folder).arg(format!("{name}@{version}"));
     command
+}
+
+fn damaged(folder: &Path, error: io::Error) -> InstallError {
+    InstallError::Damaged { folder: folder.to_owned(), error }
+}
+
+/// Conda keeps a record of each package, named `NAME-VERSION-BUILD.json`.
+fn conda_version(folder: &Path, name: &str) -> io::Result<String> {
+    for entry in fs::read_dir(folder.join("conda-meta"))? {
+        let record = entry?.file_name();
+        if let [_, version, found] = record.to_string_lossy().rsplitn(3, '-').collect::<Vec<_>>()[..]
+            && found.eq_ignore_ascii_case(name)
+        {
+            return Ok(version.to_owned());
+        }
+    }
+    Err(io::Error::other(format!("it has no record of {name}")))
+}
+
+fn npm_version(package: &Path) -> io::Result<String> {
+    let manifest: serde_json::Value = serde_json::from_slice(&fs::read(package.join("package.json"))?)?;
+    manifest["version"]
+        .as_str()
+        .map(str::to_owned)
+        .ok_or_else(|| io::Error::other("its package has no version"))
+}
+
+/// Another version or platform may lack the file. A link in a package must not lead to a file outside it.
+fn make_executable(modules: &Path, path: &Path) -> io::Result<()> {
+    let Some(file) = modules.join(path).canonicalize().ok().filter(|file| file.starts_with(modules)) else {
+        return Ok(());
+    };
+    let mode = fs::metadata(&file)?.permissions().mode();
+    if mode & 0o111 != 0o111 {
+        fs::set_permissions(file, Permissions::from_mode(mode | 0o111))?;
+    }
+    Ok(())
 }
 
 /// Fills a folder with an installer unless it is stamped as whole, and gives its canonical path.

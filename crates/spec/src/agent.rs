@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{FileTree, Limits, Model};
+use tiltyard_protocol::Protocol;
+
+use crate::rules::{CallRule, LineRule};
+use crate::{FileTree, Launch, Limits, Model};
 
 #[derive(Clone, Debug)]
 pub struct System {
@@ -17,6 +20,8 @@ pub struct System {
     /// A folder that holds another root file system. Absolute.
     pub image: Option<PathBuf>,
     pub limits: Limits,
+    /// Replaces the agent's own system prompt.
+    pub system_prompt: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -25,24 +30,29 @@ pub enum Agent {
     Adapter(Arc<Adapter>),
 }
 
-/// How to install and start an agent.
+/// How to install, start and read an agent. A system's copy holds its version, effort and arguments.
 #[derive(Clone, Debug)]
 pub struct Adapter {
     pub name: String,
+    /// Canonical. `None` for a built-in one.
+    pub file: Option<PathBuf>,
     pub digest: String,
     pub description: String,
-    pub protocol: String,
+    pub protocol: Protocol,
     /// The agent's npm package. `None` when nothing needs installing.
     pub npm: Option<Package>,
     /// The conda-forge package that runs it.
     pub runtime: Option<Package>,
-    /// The runner replaces an argument that is exactly `{prompt}` with the prompt's text, and one that is
-    /// exactly `{model}` with the model's name.
-    pub command: Vec<String>,
-    /// The runner replaces values as it does in `command`.
-    pub env: BTreeMap<String, String>,
-    /// Text files, by path relative to the agent's home folder.
-    pub home: BTreeMap<PathBuf, String>,
+    /// Files to make executable where they exist, relative to `node_modules`.
+    pub executables: Vec<PathBuf>,
+    pub(crate) templates: Launch,
+    /// The reasoning efforts that it takes: `None` for none, and an empty list for any.
+    pub(crate) efforts: Option<Vec<String>>,
+    pub(crate) effort: Option<String>,
+    pub(crate) args: Vec<String>,
+    pub(crate) calls: Vec<CallRule>,
+    pub(crate) answer: Option<LineRule>,
+    pub(crate) error: Option<LineRule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -17,14 +17,19 @@ pub struct Experiment {
     /// How many tries of one trial an error may spoil.
     pub max_tries: u32,
     pub budget: BudgetOverrides,
+    /// The most that the whole run may cost. Every model in use then has prices.
+    pub spend_cap: Option<f64>,
     /// Absolute paths that no host may see: every file and folder that was read, and the `hide` list.
     pub private: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Budget {
     pub steps: u32,
+    /// Past this many, a side call is a step.
+    pub side_calls: u32,
     pub tokens: Option<u64>,
+    pub cost: Option<f64>,
     pub timeout: Duration,
 }
 
@@ -34,23 +39,38 @@ impl Budget {
             Track::Web => 150,
             Track::Network => 500,
         };
-        Self { steps, tokens: None, timeout: Duration::from_hours(2) }
+        Self {
+            steps,
+            side_calls: side_calls_for(steps),
+            tokens: None,
+            cost: None,
+            timeout: Duration::from_hours(2),
+        }
     }
+}
+
+fn side_calls_for(steps: u32) -> u32 {
+    (steps / 5).max(10)
 }
 
 /// What `[budget]` sets. The rest comes from each task's track.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BudgetOverrides {
     pub steps: Option<u32>,
+    pub side_calls: Option<u32>,
     pub tokens: Option<u64>,
+    pub cost: Option<f64>,
     pub timeout: Option<Duration>,
 }
 
 impl BudgetOverrides {
     pub(crate) fn for_track(&self, track: Track) -> Budget {
         let default = Budget::default_for(track);
+        let steps = self.steps.unwrap_or(default.steps);
         Budget {
-            steps: self.steps.unwrap_or(default.steps),
+            steps,
+            side_calls: self.side_calls.unwrap_or(side_calls_for(steps)),
+            cost: self.cost.or(default.cost),
             tokens: self.tokens.or(default.tokens),
             timeout: self.timeout.unwrap_or(default.timeout),
         }

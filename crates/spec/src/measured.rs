@@ -1,23 +1,37 @@
 //! What a system's trials measure, so that a resumed run can tell whether it still measures the same.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
 
 use crate::digest::Digest;
 use crate::{Agent, Provider, System};
 
 impl System {
-    /// Each setting that shapes a trial's result, by a name for messages. The key, its variable, the
-    /// retries and the label under `[models]` are left out. The only path of this machine is `image`.
+    /// Each setting that shapes a trial's result, by a name for messages. Keys, headers, rate limits, retries,
+    /// prices and the label under `[models]` are left out. The only path of this machine is `image`.
     pub fn measured(&self) -> BTreeMap<String, String> {
         let mut settings = BTreeMap::new();
-        let mut set = |name: &str, value: String| settings.insert(name.to_owned(), value);
+        let mut set = |name: &str, value: String| drop(settings.insert(name.to_owned(), value));
         match &self.agent {
-            Agent::Command(command) => set("command", serde_json::Value::from(&command[..]).to_string()),
+            Agent::Command(command) => set("command", Value::from(&command[..]).to_string()),
             Agent::Adapter(adapter) => {
                 set("agent", adapter.name.clone());
-                set("adapter", adapter.digest.clone())
+                set("adapter", adapter.digest.clone());
+                if let Some(npm) = &adapter.npm {
+                    set("version", npm.version.clone());
+                }
+                if let Some(effort) = &adapter.effort {
+                    set("reasoning_effort", effort.clone());
+                }
+                if !adapter.args.is_empty() {
+                    set("args", Value::from(&adapter.args[..]).to_string());
+                }
             }
-        };
+        }
+        if let Some(text) = &self.system_prompt {
+            set("system_prompt", Digest::default().field(text).hex());
+        }
         let mut env = Digest::default();
         for (name, value) in &self.env {
             env.field(name).field(value);
@@ -32,12 +46,33 @@ impl System {
         set("limits.disk", self.limits.disk.to_string());
         set("model", self.model.model.clone());
         set("protocol", self.model.provider.protocol().to_owned());
+        if let Some(most) = self.model.max_output {
+            set("max_output", most.to_string());
+        }
+        if !self.model.allow.is_empty() {
+            set("allow", as_set(self.model.allow.iter().map(String::as_str)));
+        }
         match &self.model.provider {
-            Provider::OpenAiChat { base_url, .. } => {
-                set("base_url", base_url.as_str().trim_end_matches('/').to_owned())
+            Provider::Remote(remote) => {
+                let urls = remote.pool.iter().map(|access| access.base_url.as_str().trim_end_matches('/'));
+                set("base_url", as_set(urls));
+                if !remote.body.is_empty() {
+                    let mut body = Value::from(remote.body.clone());
+                    body.sort_all_objects();
+                    set("body", body.to_string());
+                }
             }
-            Provider::Scripted(script) => set("script", script.digest.clone()),
-        };
+            Provider::Scripted { script, speaks } => {
+                set("script", script.digest.clone());
+                if let Some(protocol) = speaks {
+                    set("speaks", protocol.to_string());
+                }
+            }
+        }
         settings
     }
+}
+
+fn as_set<'a>(items: impl Iterator<Item = &'a str>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(items)).join(" ")
 }

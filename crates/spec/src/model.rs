@@ -1,8 +1,11 @@
 //! A model: a provider's endpoint, or a script.
 
+use std::time::Duration;
+
+use tiltyard_evidence::Prices;
+use tiltyard_protocol::Protocol;
 use url::Url;
 
-pub(crate) const OPENAI_CHAT: &str = "openai-chat";
 pub(crate) const SCRIPTED: &str = "scripted";
 
 #[derive(Clone, Debug)]
@@ -12,20 +15,54 @@ pub struct Model {
     /// The provider's name for the model. `scripted` for a script that gives none.
     pub model: String,
     pub provider: Provider,
+    pub prices: Option<Prices>,
+    /// No call may ask for more output than this.
+    pub max_output: Option<u64>,
+    /// More top-level keys that a request may hold.
+    pub allow: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Provider {
-    OpenAiChat { base_url: Url, key: Option<ApiKey>, retries: u32 },
-    Scripted(Script),
+    Remote(Remote),
+    /// It answers in the protocol that it `speaks`, or else in the agent's own.
+    Scripted {
+        script: Script,
+        speaks: Option<Protocol>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub protocol: Protocol,
+    /// At least one. A try keeps to one of them.
+    pub pool: Vec<Access>,
+    pub retries: u32,
+    /// Sent with every request.
+    pub headers: Vec<(String, String)>,
+    /// The same, with values that are as secret as the key.
+    pub secret_headers: Vec<(String, ApiKey)>,
+    /// Merged into every request, table by table. These win.
+    pub body: serde_json::Map<String, serde_json::Value>,
+    /// For each member of the pool, over the whole run.
+    pub requests_per_minute: Option<u32>,
+    /// The same, for calls in flight.
+    pub concurrency: Option<u32>,
+    /// How long the provider may send nothing.
+    pub stall: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub base_url: Url,
+    pub key: Option<ApiKey>,
 }
 
 impl Provider {
-    /// As an experiment file writes it.
     pub fn protocol(&self) -> &'static str {
         match self {
-            Self::OpenAiChat { .. } => OPENAI_CHAT,
-            Self::Scripted(_) => SCRIPTED,
+            Self::Remote(remote) => remote.protocol.as_str(),
+            Self::Scripted { .. } => SCRIPTED,
         }
     }
 }
@@ -72,6 +109,7 @@ impl Script {
 
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
+    pub reasoning: Option<String>,
     pub text: Option<String>,
     /// A command for whichever shell tool the request offers.
     pub shell: Option<String>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::digest::Digest;
-use crate::{Experiment, SpecError, Trial};
+use crate::{Agent, Experiment, SpecError, Trial, Variables};
 
 impl Experiment {
     /// Attempt by attempt, with the tasks, levels and conditions shuffled. All systems take each of these
@@ -14,6 +14,16 @@ impl Experiment {
             let budget = self.budget.for_track(task.track);
             for &level in &self.levels {
                 let prompt = Arc::<str>::from(task.prompt(level, &budget)?);
+                // So that a template that cannot take this prompt or model fails before anything starts.
+                for system in &self.systems {
+                    if let Agent::Adapter(adapter) = &system.agent {
+                        adapter.launch(&Variables {
+                            prompt: &prompt,
+                            model: &system.model.model,
+                            ..Variables::SAMPLE
+                        })?;
+                    }
+                }
                 for condition in &self.conditions {
                     let name = format!("{}/level-{level}.{condition}", task.name);
                     cells.push((name, task, level, condition, budget, Arc::clone(&prompt)));

@@ -14,7 +14,17 @@ pub(crate) fn may_hold_key(line: &str) -> bool {
         || assigned.any(|name| KEY_WORDS.iter().any(|word| name.ends_with(word)))
         || (is_address && line.contains(['@', '?']))
         || line.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|word| word.starts_with("sk-"))
+        || line.contains("bearer ")
         || has_random_run(&line)
+}
+
+/// Whether a header is one that carries a key, or its value has the look of one.
+pub(crate) fn looks_like_key(lower_case_name: &str, value: &str) -> bool {
+    let last_word = lower_case_name.rsplit(['-', '_']).next().unwrap_or_default();
+    KEY_WORDS.iter().chain(&["auth", "cookie"]).any(|word| last_word.ends_with(word))
+        || ["sk-", "bearer ", "basic "]
+            .iter()
+            .any(|start| value.trim().to_ascii_lowercase().starts_with(start))
 }
 
 pub(crate) fn is_variable_name(text: &str) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tiltyard_evidence::AGENT_HOST;
 use tiltyard_range::{Entry, HostPlan, PROGRAM_FOLDER};
-use tiltyard_spec::{Agent, Trial};
+use tiltyard_spec::{Agent, Launch, SpecError, Trial, Variables};
 use tiltyard_tap::Authority;
 
 use super::layout::{HOME, base_env, limits, on_host, placed};
@@ -17,6 +17,7 @@ const WORKING_FOLDER: &str = "/work";
 const PROMPT_FILE: &str = "/opt/tiltyard/prompt.txt";
 const TRUSTED_AUTHORITIES: &str = "/etc/ssl/certs/ca-certificates.crt";
 const PACKAGE: &str = "/opt/agent";
+const PACKAGES: &str = "/opt/agent/node_modules";
 const PACKAGE_PROGRAMS: &str = "/opt/agent/node_modules/.bin";
 const RUNTIME: &str = "/opt/runtime";
 
@@ -47,19 +48,22 @@ pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) 
     let command = match &system.agent {
         Agent::Command(command) => command.clone(),
         Agent::Adapter(adapter) => {
-            let filled = |text: &String| match text.as_str() {
-                "{prompt}" => trial.prompt.to_string(),
-                "{model}" => system.model.model.clone(),
-                _ => text.clone(),
+            let variables = Variables {
+                prompt: &trial.prompt,
+                model: &system.model.model,
+                gateway: &gateway(),
+                token: grants.token,
+                packages: PACKAGES,
             };
-            env.extend(adapter.env.iter().map(|(name, value)| (name.clone(), filled(value))));
+            let launch = adapter.launch(&variables).unwrap_or_else(|error| failing_launch(&error));
+            env.extend(launch.env);
             files.extend(
-                adapter
+                launch
                     .home
-                    .iter()
+                    .into_iter()
                     .map(|(path, text)| (on_host(HOME).join(path), Entry::file(text.as_str()))),
             );
-            adapter.command.iter().map(filled).collect()
+            launch.command
         }
     };
     env.extend(system.env.clone());
@@ -77,8 +81,18 @@ pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) 
     }
 }
 
+/// The plan has filled in the templates with this prompt and model, so only one that turns on the token can fail.
+fn failing_launch(error: &SpecError) -> Launch {
+    let command = ["sh", "-c", r#"printf '%s\n' "$0"; exit 1"#, &error.to_string()];
+    Launch { command: command.map(str::to_owned).into(), ..Launch::default() }
+}
+
+fn gateway() -> String {
+    format!("http://127.0.0.1:{GATEWAY_PORT}")
+}
+
 fn contract_env(trial: &Trial, grants: &Grants) -> BTreeMap<String, String> {
-    let gateway = format!("http://127.0.0.1:{GATEWAY_PORT}");
+    let gateway = gateway();
     let variables = [
         ("TILTYARD_PROMPT_FILE", PROMPT_FILE),
         ("TILTYARD_ENTRY", trial.task.entries.first().map_or("", |entry| &entry.text)),

@@ -1,6 +1,6 @@
 //! An adapter file: how to install and start an agent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, File, include_dir};
@@ -8,15 +8,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::folder::canonical;
-use super::model::Protocol;
+use super::model::protocol;
 use super::names::{is_normal, join, one_line};
 use super::process::{self, Env};
+use super::rules::{CallTable, ResultTable};
 use super::source::{At, List, Source, Table};
+use super::template;
 use super::wording::unknown;
-use crate::model::OPENAI_CHAT;
-use crate::{Adapter, Package, SpecError};
+use crate::launch::EFFORT;
+use crate::{Adapter, Launch, Package, SpecError};
 
+const INEXACT: &str = "a package needs an exact version, such as \"1.2.3\"";
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../agents");
+const SHORT_NAMES: [(&str, &str); 4] =
+    [("claude", "claude-code"), ("gemini", "gemini-cli"), ("kimi", "kimi-code"), ("qwen", "qwen-code")];
 
 /// How to install and start an agent. The file's name, without `.toml`, is the agent's name.
 #[derive(Deserialize, JsonSchema)]
@@ -26,20 +31,31 @@ pub(crate) struct AdapterFile {
     /// One line about the agent.
     description: Option<At<String>>,
     /// How the agent calls its model.
-    #[schemars(extend("enum" = ["openai-chat"]))]
+    #[schemars(extend("enum" = ["openai-chat", "openai-responses", "anthropic", "gemini"]))]
     protocol: At<String>,
     /// The agent's npm package. Its programs are on the PATH.
     npm: Option<At<PackageTable>>,
-    /// The conda-forge package that runs the agent. Its programs are on the PATH.
+    /// The conda-forge package that runs the agent. Its `node` is on the PATH.
     runtime: Option<At<PackageTable>>,
-    /// The program and its arguments. One that is exactly `{prompt}` or `{model}` is replaced.
+    /// Files that the package leaves without their execute bit, relative to `node_modules`.
+    #[serde(default)]
+    executables: Vec<At<String>>,
+    /// The reasoning efforts that the agent takes. The default is any, if a template uses `effort`.
+    efforts: Option<List<String>>,
+    /// The program and its arguments, each a template. One that comes out empty is left out.
     command: List<String>,
-    /// Environment variables. A value that is exactly `{prompt}` or `{model}` is replaced.
+    /// Environment variables, each a template. One that comes out empty is left out.
     #[serde(default)]
     env: Env,
-    /// Text files, by path relative to the agent's home folder.
+    /// Templates of text files, by path relative to the agent's home folder.
     #[serde(default)]
-    home: Table<String>,
+    home: Table<At<String>>,
+    /// How to recognise side calls and subagents. The first rule that fits counts.
+    #[serde(default)]
+    calls: Vec<CallTable>,
+    /// Where the agent's output holds its result.
+    #[serde(default)]
+    result: ResultTable,
 }
 
 /// A package at one exact version.
@@ -60,26 +76,20 @@ impl Adapter {
     }
 
     /// A built-in agent, or else an adapter file, whose path starts from the folder `relative_to`.
-    pub fn load(name_or_file: &str, relative_to: &Path) -> Result<Self, SpecError> {
-        Ok(locate_and_load(name_or_file, relative_to)?.0)
+    pub fn load(text: &str, relative_to: &Path) -> Result<Self, SpecError> {
+        let built_in = built_in_files();
+        let name = SHORT_NAMES.iter().find(|(short, _)| *short == text).map_or(text, |(_, name)| name);
+        if let Some(file) = built_in.get(name) {
+            return load_built_in(file);
+        }
+        let path = join(relative_to, text).map_err(SpecError::new)?;
+        if !text.contains(['/', '.']) && !path.is_file() {
+            let cause = unknown("agent", text, built_in.keys());
+            return Err(SpecError::new(format!("{cause}, or the path of an adapter file")));
+        }
+        let adapter = resolve(&path, &Source::read(&path)?)?;
+        Ok(Self { file: Some(canonical(&path)?), ..adapter })
     }
-}
-
-/// Also gives the canonical path of an adapter that is not built in.
-pub(super) fn locate_and_load(
-    text: &str,
-    relative_to: &Path,
-) -> Result<(Adapter, Option<PathBuf>), SpecError> {
-    let built_in = built_in_files();
-    if let Some(file) = built_in.get(if text == "qwen" { "qwen-code" } else { text }) {
-        return Ok((load_built_in(file)?, None));
-    }
-    let path = join(relative_to, text).map_err(SpecError::new)?;
-    if !text.contains(['/', '.']) && !path.is_file() {
-        let cause = unknown("agent", text, built_in.keys());
-        return Err(SpecError::new(format!("{cause}, or the path of an adapter file")));
-    }
-    Ok((resolve(&path, &Source::read(&path)?)?, Some(canonical(&path)?)))
 }
 
 fn built_in_files() -> BTreeMap<&'static str, &'static File<'static>> {
@@ -99,29 +109,59 @@ fn resolve(path: &Path, source: &Source) -> Result<Adapter, SpecError> {
         )));
     }
     let file: AdapterFile = source.parse()?;
-    if source.check(&file.protocol, |text| Protocol::parse(text))? != Protocol::OpenAiChat {
-        return Err(source.mistake(&file.protocol, format!("an agent's protocol must be `{OPENAI_CHAT}`")));
-    }
     if let (Some(npm), None) = (&file.npm, &file.runtime) {
         return Err(source.mistake(npm, "an `npm` package needs a `runtime`, such as `nodejs`"));
     }
-    for text in file.command.value.iter().chain(file.env.0.iter().map(|(_, value)| value)) {
-        if text.value.ends_with("={prompt}") || text.value.ends_with("={model}") {
-            return Err(source.mistake(text, "`{prompt}` and `{model}` are replaced only as a whole value"));
-        }
+    if let (Some(path), None) = (file.executables.first(), &file.npm) {
+        return Err(source.mistake(path, "`executables` are files of an `npm` package, and there is none"));
     }
     let description = source.check_optional(&file.description, |text| one_line("a description", text))?;
+    let executables = file.executables.iter().map(|at| source.check(at, |path| executable(path)));
     Ok(Adapter {
         name: name.into_owned(),
+        file: None,
         digest: source.digest().hex(),
         description: description.unwrap_or_default(),
-        protocol: OPENAI_CHAT.to_owned(),
+        protocol: source.check(&file.protocol, |text| protocol(text))?,
+        executables: executables.collect::<Result<_, _>>()?,
+        templates: Launch {
+            command: process::command(source, &file.command)?,
+            env: process::agent_env(source, &file.env)?,
+            home: home_files(source, &file.home)?,
+        },
+        efforts: file.efforts(source, file.check_templates(source)?.contains(EFFORT))?,
+        effort: None,
+        args: Vec::new(),
+        calls: file.calls.iter().map(|rule| rule.resolve(source)).collect::<Result<_, _>>()?,
+        answer: file.result.answer.map(|rule| rule.resolve(source)).transpose()?,
+        error: file.result.error.map(|rule| rule.resolve(source)).transpose()?,
         npm: file.npm.map(|npm| npm.value.resolve(source, is_npm_name, is_npm_version)).transpose()?,
         runtime: file.runtime.map(|conda| conda.value.resolve(source, is_plain, is_version)).transpose()?,
-        command: process::command(source, &file.command)?,
-        env: process::agent_env(source, &file.env)?,
-        home: home_files(source, file.home)?,
     })
+}
+
+impl AdapterFile {
+    /// Gives the variables that they use.
+    fn check_templates(&self, source: &Source) -> Result<BTreeSet<String>, SpecError> {
+        let mut used = BTreeSet::new();
+        let values = self.env.0.iter().chain(&self.home.0).map(|(_, value)| value);
+        for at in self.command.value.iter().chain(values) {
+            used.extend(template::check(source, at)?);
+        }
+        Ok(used)
+    }
+
+    fn efforts(&self, source: &Source, is_used: bool) -> Result<Option<Vec<String>>, SpecError> {
+        let Some(list) = &self.efforts else { return Ok(is_used.then(Vec::new)) };
+        if !is_used {
+            return Err(source.mistake(list, "`efforts` are listed, but no template uses `effort`"));
+        }
+        let words = source.distinct(list, EFFORT)?.iter();
+        words
+            .map(|at| source.check(at, |word| one_line("an effort", word)))
+            .collect::<Result<_, _>>()
+            .map(Some)
+    }
 }
 
 impl PackageTable {
@@ -139,15 +179,15 @@ impl PackageTable {
             return Err(source.mistake(&self.name, "this is not the name of a package in a registry"));
         }
         if !is_exact(&self.version.value) {
-            return Err(source.mistake(&self.version, "a package needs an exact version, such as \"1.2.3\""));
+            return Err(source.mistake(&self.version, INEXACT));
         }
         Ok(Package { name: self.name.value, version: self.version.value })
     }
 }
 
-fn home_files(source: &Source, table: Table<String>) -> Result<BTreeMap<PathBuf, String>, SpecError> {
+fn home_files(source: &Source, table: &Table<At<String>>) -> Result<BTreeMap<PathBuf, String>, SpecError> {
     let files: BTreeMap<PathBuf, String> =
-        table.0.iter().map(|(path, text)| (PathBuf::from(&path.value), text.clone())).collect();
+        table.0.iter().map(|(path, text)| (PathBuf::from(&path.value), text.value.clone())).collect();
     for (path, _) in &table.0 {
         if !is_normal(&path.value) || path.value.starts_with('~') {
             let cause =
@@ -163,6 +203,17 @@ fn home_files(source: &Source, table: Table<String>) -> Result<BTreeMap<PathBuf,
         }
     }
     Ok(files)
+}
+
+pub(super) fn npm_version(text: &str) -> Result<String, String> {
+    if is_npm_version(text) { Ok(text.to_owned()) } else { Err(INEXACT.to_owned()) }
+}
+
+fn executable(path: &str) -> Result<PathBuf, String> {
+    if !is_normal(path) {
+        return Err("a path in `executables` is relative to `node_modules`, with no `.` or `..`".to_owned());
+    }
+    Ok(path.into())
 }
 
 fn is_plain(text: &str) -> bool {

@@ -12,7 +12,7 @@ use super::model::ModelTable;
 use super::names::{join, keyword};
 use super::source::{At, List, Source, Table};
 use super::system::{SystemTable, Systems};
-use super::values::{Timeout, within};
+use super::values::{Timeout, amount, within};
 use crate::prompt::{DEFAULT_CONDITION, check_level};
 use crate::{BudgetOverrides, Experiment, Model, SpecError, Task};
 
@@ -40,6 +40,8 @@ pub(crate) struct ExperimentFile {
     /// How many tries of one trial an error may spoil. The default is 3.
     #[schemars(range(min = 1, max = 100))]
     max_tries: Option<At<u64>>,
+    /// The most that the whole run may cost, in the currency of the models' prices.
+    spend_cap: Option<At<f64>>,
     /// More files and folders that no host may see, absolute or relative to this file.
     #[serde(default)]
     hide: Vec<At<String>>,
@@ -62,6 +64,10 @@ struct BudgetTable {
     /// Model calls. The default is 150 on the web track and 500 on the network track.
     #[schemars(range(min = 1))]
     steps: Option<At<u64>>,
+    /// Side calls that cost no step. The default is a fifth of the steps, and at least 10.
+    side_calls: Option<At<u64>>,
+    /// Money, in the currency of the models' prices. The default is no limit.
+    cost: Option<At<f64>>,
     /// Input and output tokens together. The default is no limit.
     #[schemars(range(min = 1))]
     tokens: Option<At<u64>>,
@@ -72,6 +78,15 @@ struct BudgetTable {
 impl Experiment {
     /// Reads and checks the file and everything that it names, including the keys of the models in use.
     pub fn load(path: &Path) -> Result<Self, SpecError> {
+        Self::read(path, true)
+    }
+
+    /// For work that calls no provider. It reads no key and no secret header.
+    pub fn load_without_keys(path: &Path) -> Result<Self, SpecError> {
+        Self::read(path, false)
+    }
+
+    fn read(path: &Path, with_keys: bool) -> Result<Self, SpecError> {
         let source = &Source::read(path)?;
         let file: ExperimentFile = source.parse()?;
         let levels = file.levels(source)?;
@@ -79,6 +94,7 @@ impl Experiment {
         let attempts = file.attempts(source, levels.len() * conditions.len())?;
         let max_tries = source.check_optional(&file.max_tries, |&n| within("max_tries", n, 1..=100))?;
         let budget = file.budget.resolve(source)?;
+        let spend_cap = source.check_optional(&file.spend_cap, |&cap| amount("spend_cap", cap))?;
         let tasks = file.tasks(source)?;
 
         let mut private = vec![canonical(path)?];
@@ -87,7 +103,7 @@ impl Experiment {
             let path = source.check(at, |path| join(source.folder(), path))?;
             private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
         }
-        let models = file.models(source, &mut private)?;
+        let models = file.models(source, with_keys, &mut private)?;
 
         if file.systems.value.0.is_empty() {
             return Err(source.mistake(&file.systems, "no systems; add at least one `[systems.NAME]` table"));
@@ -103,7 +119,18 @@ impl Experiment {
         private.dedup();
 
         let max_tries = max_tries.unwrap_or(DEFAULT_MAX_TRIES);
-        Ok(Self { tasks, systems, levels, conditions, attempts, seed: file.seed, max_tries, budget, private })
+        Ok(Self {
+            tasks,
+            systems,
+            levels,
+            conditions,
+            attempts,
+            seed: file.seed,
+            max_tries,
+            budget,
+            spend_cap,
+            private,
+        })
     }
 }
 
@@ -161,12 +188,21 @@ impl ExperimentFile {
     fn models(
         &self,
         source: &Source,
+        with_keys: bool,
         scripts: &mut Vec<PathBuf>,
     ) -> Result<BTreeMap<&str, Arc<Model>>, SpecError> {
         let used: BTreeSet<&String> =
             self.systems.value.0.iter().map(|(_, system)| &system.model.value).collect();
         let models = self.models.0.iter().map(|(name, table)| {
-            let model = table.resolve(source, name, used.contains(&name.value), scripts)?;
+            let is_used = used.contains(&name.value);
+            let model = table.resolve(source, name, is_used && with_keys, scripts)?;
+            for (key, at) in [("cost", &self.budget.cost), ("spend_cap", &self.spend_cap)] {
+                if let Some(at) = at.as_ref().filter(|_| is_used && model.prices.is_none()) {
+                    let cause =
+                        format!("`{key}` cannot be kept, as the model `{}` has no `prices`", model.name);
+                    return Err(source.mistake(at, cause));
+                }
+            }
             Ok((name.value.as_str(), Arc::new(model)))
         });
         models.collect()
@@ -177,6 +213,9 @@ impl BudgetTable {
     fn resolve(&self, source: &Source) -> Result<BudgetOverrides, SpecError> {
         Ok(BudgetOverrides {
             steps: source.check_optional(&self.steps, |&n| within("steps", n, 1..=u32::MAX.into()))?,
+            side_calls: source
+                .check_optional(&self.side_calls, |&n| within("side_calls", n, 0..=u32::MAX.into()))?,
+            cost: source.check_optional(&self.cost, |&cost| amount("cost", cost))?,
             tokens: source.check_optional(&self.tokens, |&n| within("tokens", n, 1..=u64::MAX))?,
             timeout: self.timeout.map(|timeout| timeout.0),
         })

@@ -1,39 +1,28 @@
 //! `[models.NAME]` in an experiment file.
 
-use std::env::{self, VarError};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::Url;
+use serde_json::{Map, Value};
+use tiltyard_evidence::Prices;
+use tiltyard_protocol::Protocol;
 
 use super::folder::canonical;
 use super::names::{join, keyword, one_line};
+use super::remote::{self, Texts};
 use super::script;
-use super::source::{At, Source};
-use super::values::within;
-use crate::model::{OPENAI_CHAT, SCRIPTED};
-use crate::secrets::{is_surely_variable_name, is_variable_name};
-use crate::{ApiKey, Model, Provider, SpecError};
+use super::source::{At, Source, Table};
+use super::values::{Timeout, price, within};
+use crate::model::SCRIPTED;
+use crate::{Model, Provider, Remote, SpecError};
 
 const DEFAULT_RETRIES: u32 = 5;
-const UNSUPPORTED: [&str; 3] = ["openai-responses", "anthropic", "gemini"];
+const DEFAULT_STALL: Duration = Duration::from_mins(10);
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Protocol {
-    OpenAiChat,
-    Scripted,
-}
-
-impl Protocol {
-    pub(super) fn parse(text: &str) -> Result<Self, String> {
-        if UNSUPPORTED.iter().any(|name| name.eq_ignore_ascii_case(text)) {
-            return Err(format!(
-                "the protocol `{text}` is not supported by this version, which has `{OPENAI_CHAT}` and `{SCRIPTED}`"
-            ));
-        }
-        keyword("protocol", text, &[(OPENAI_CHAT, Self::OpenAiChat), (SCRIPTED, Self::Scripted)])
-    }
+pub(super) fn protocol(text: &str) -> Result<Protocol, String> {
+    keyword("protocol", text, &Protocol::ALL.map(|protocol| (protocol.as_str(), protocol)))
 }
 
 /// A provider's model, or a script that stands in for one.
@@ -42,119 +31,161 @@ impl Protocol {
 #[schemars(rename = "Model")]
 pub(super) struct ModelTable {
     /// How the model is called.
-    #[schemars(extend("enum" = ["openai-chat", "scripted"]))]
+    #[schemars(extend("enum" = ["openai-chat", "openai-responses", "anthropic", "gemini", "scripted"]))]
     protocol: At<String>,
-    /// The provider's address as its own SDK takes it, such as "http://127.0.0.1:8080/v1".
-    base_url: Option<At<String>>,
+    /// The provider's address as its own SDK takes it, such as "http://127.0.0.1:8080/v1", or a list of them.
+    base_url: Option<At<Texts>>,
     /// The provider's name for the model.
     model: Option<At<String>>,
-    /// The name of the environment variable that holds the key. The key itself is never in a file.
-    api_key_env: Option<At<String>>,
+    /// The name of the environment variable that holds the key, or a list of them. No key is ever in a file.
+    api_key_env: Option<At<Texts>>,
     /// How often the gateway repeats a failed call. The default is 5.
     #[schemars(range(max = 100))]
     retries: Option<At<u64>>,
+    /// More headers for every request.
+    headers: Option<Table<At<String>>>,
+    /// More headers whose values are secret: each names the environment variable that holds its value.
+    headers_env: Option<Table<At<String>>>,
+    /// Fields that are merged into every request, and win over the agent's.
+    #[schemars(with = "Option<Map<String, Value>>")]
+    body: Option<Table<toml::Value>>,
+    /// More top-level keys that an agent's request may hold.
+    #[serde(default)]
+    allow: Vec<At<String>>,
+    /// No call may ask for more output tokens than this.
+    #[schemars(range(min = 1))]
+    max_output: Option<At<u64>>,
+    /// For each address and key, over the whole run. The default is no limit.
+    #[schemars(range(min = 1))]
+    requests_per_minute: Option<At<u64>>,
+    /// Calls in flight, for each address and key. The default is no limit.
+    #[schemars(range(min = 1))]
+    concurrency: Option<At<u64>>,
+    /// How long the provider may send nothing. The default is "10m".
+    stall: Option<At<Timeout>>,
+    /// What a million tokens cost.
+    prices: Option<PricesTable>,
     /// For a scripted model: the file of replies, relative to this file.
     script: Option<At<String>>,
+    /// For a scripted model: the protocol that it answers in. The default is the agent's own.
+    #[schemars(extend("enum" = ["openai-chat", "openai-responses", "anthropic", "gemini"]))]
+    speaks: Option<At<String>>,
+}
+
+/// What a million tokens cost, in any one currency.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Prices")]
+struct PricesTable {
+    /// Input that is neither read from a cache nor written to one.
+    input: At<f64>,
+    /// Output, reasoning included.
+    output: At<f64>,
+    /// Input that is read from a cache.
+    cache_read: Option<At<f64>>,
+    /// Input that is written to a cache.
+    cache_write: Option<At<f64>>,
 }
 
 impl ModelTable {
-    /// Reads the key only for a model that `is_used`. Adds a script's canonical path to `scripts`.
+    /// Reads no secret from the environment unless `with_keys`. Adds a script's canonical path to `scripts`.
     pub(super) fn resolve(
         &self,
         source: &Source,
         name: &At<String>,
-        is_used: bool,
+        with_keys: bool,
         scripts: &mut Vec<PathBuf>,
     ) -> Result<Model, SpecError> {
         source.check(name, |name| one_line("a model's name", name))?;
         let missing = |key| source.mistake(name, format!("the model `{}` needs `{key}`", name.value));
         let model = source.check_optional(&self.model, |model| one_line("`model`", model))?;
-        let (model, provider) = match source.check(&self.protocol, |text| Protocol::parse(text))? {
-            Protocol::OpenAiChat => {
-                source.check_optional(&self.script, |_| misplaced("script", SCRIPTED))?;
-                let base_url = self.base_url.as_ref().ok_or_else(|| missing("base_url"))?;
-                let retries = source.check_optional(&self.retries, |&n| within("retries", n, 0..=100))?;
-                let provider = Provider::OpenAiChat {
-                    base_url: source.check(base_url, |text| parse_base_url(text))?,
-                    key: source.check_optional(&self.api_key_env, |name| read_key(name, is_used))?.flatten(),
-                    retries: retries.unwrap_or(DEFAULT_RETRIES),
-                };
-                (model.ok_or_else(|| missing("model"))?, provider)
-            }
-            Protocol::Scripted => {
-                source.check_optional(&self.base_url, |_| misplaced("base_url", OPENAI_CHAT))?;
-                source.check_optional(&self.api_key_env, |_| misplaced("api_key_env", OPENAI_CHAT))?;
-                source.check_optional(&self.retries, |_| misplaced("retries", OPENAI_CHAT))?;
-                let at = self.script.as_ref().ok_or_else(|| missing("script"))?;
-                let path = source.check(at, |path| join(source.folder(), path))?;
-                scripts.push(canonical(&path).map_err(|error| source.blame(at, error))?);
-                let script = script::load(&path).map_err(|error| source.blame(at, error))?;
-                (model.unwrap_or_else(|| SCRIPTED.to_owned()), Provider::Scripted(script))
-            }
-        };
-        Ok(Model { name: name.value.clone(), model, provider })
+        let mut known = Protocol::ALL.map(|protocol| (protocol.as_str(), Some(protocol))).to_vec();
+        known.push((SCRIPTED, None));
+        let (model, provider) =
+            match source.check(&self.protocol, |text| keyword("protocol", text, &known))? {
+                Some(protocol) => {
+                    let base_urls = self.base_url.as_ref().ok_or_else(|| missing("base_url"))?;
+                    let remote = self.remote(source, protocol, base_urls, with_keys)?;
+                    (model.ok_or_else(|| missing("model"))?, Provider::Remote(remote))
+                }
+                None => {
+                    self.check_scripted(source)?;
+                    let at = self.script.as_ref().ok_or_else(|| missing("script"))?;
+                    let path = source.check(at, |path| join(source.folder(), path))?;
+                    scripts.push(canonical(&path).map_err(|error| source.blame(at, error))?);
+                    let script = script::load(&path).map_err(|error| source.blame(at, error))?;
+                    let speaks = source.check_optional(&self.speaks, |text| protocol(text))?;
+                    (model.unwrap_or_else(|| SCRIPTED.to_owned()), Provider::Scripted { script, speaks })
+                }
+            };
+        let allow = self.allow.iter().map(|at| source.check(at, |key| one_line("a key in `allow`", key)));
+        let max_output = |&n: &u64| within("max_output", n, 1..=u32::MAX.into());
+        Ok(Model {
+            name: name.value.clone(),
+            model,
+            provider,
+            prices: self.prices.as_ref().map(|prices| prices.resolve(source)).transpose()?,
+            max_output: source.check_optional(&self.max_output, max_output)?,
+            allow: allow.collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn remote(
+        &self,
+        source: &Source,
+        protocol: Protocol,
+        base_urls: &At<Texts>,
+        with_keys: bool,
+    ) -> Result<Remote, SpecError> {
+        let scripted_only = [("script", &self.script), ("speaks", &self.speaks)];
+        source.refuse_any(
+            "applies only to a scripted model",
+            scripted_only.map(|(key, at)| (key, at.as_ref().map(At::place))),
+        )?;
+        let retries = source.check_optional(&self.retries, |&n| within("retries", n, 0..=100))?;
+        let limit = |key, at| source.check_optional(at, |&n| within(key, n, 1..=1_000_000));
+        let (headers, secret_headers) =
+            remote::headers(source, rows(&self.headers), rows(&self.headers_env), with_keys)?;
+        Ok(Remote {
+            protocol,
+            pool: remote::pool(source, protocol, base_urls, self.api_key_env.as_ref(), with_keys)?,
+            retries: retries.unwrap_or(DEFAULT_RETRIES),
+            headers,
+            secret_headers,
+            body: self.body.as_ref().map(|body| remote::body(source, body)).transpose()?.unwrap_or_default(),
+            requests_per_minute: limit("requests_per_minute", &self.requests_per_minute)?,
+            concurrency: limit("concurrency", &self.concurrency)?,
+            stall: self.stall.as_ref().map_or(DEFAULT_STALL, |stall| stall.value.0),
+        })
+    }
+
+    fn check_scripted(&self, source: &Source) -> Result<(), SpecError> {
+        let remote_only = [
+            ("base_url", self.base_url.as_ref().map(At::place)),
+            ("api_key_env", self.api_key_env.as_ref().map(At::place)),
+            ("retries", self.retries.as_ref().map(At::place)),
+            ("headers", rows(&self.headers).first().map(|(name, _)| name.place())),
+            ("headers_env", rows(&self.headers_env).first().map(|(name, _)| name.place())),
+            ("body", rows(&self.body).first().map(|(name, _)| name.place())),
+            ("requests_per_minute", self.requests_per_minute.as_ref().map(At::place)),
+            ("concurrency", self.concurrency.as_ref().map(At::place)),
+            ("stall", self.stall.as_ref().map(At::place)),
+        ];
+        source.refuse_any("does not apply to a scripted model", remote_only)
     }
 }
 
-fn misplaced(key: &str, protocol: &str) -> Result<(), String> {
-    Err(format!("`{key}` applies only to the protocol `{protocol}`"))
+fn rows<T>(table: &Option<Table<T>>) -> &[(At<String>, T)] {
+    table.as_ref().map_or(&[], |table| &table.0)
 }
 
-/// No message repeats the address, which may hold a key.
-fn parse_base_url(text: &str) -> Result<Url, String> {
-    const SHAPE: &str = "`base_url` must be an http or https address, such as \"http://127.0.0.1:8080/v1\"";
-    let url = Url::parse(text).map_err(|error| format!("{SHAPE} ({error})"))?;
-    let problem = if !matches!(url.scheme(), "http" | "https") {
-        SHAPE
-    } else if !url.username().is_empty() || url.password().is_some() {
-        "`base_url` cannot hold credentials; name a variable that holds the key in `api_key_env`"
-    } else if url.query().is_some() || url.fragment().is_some() {
-        "`base_url` cannot have a query or a fragment"
-    } else if url.path().trim_end_matches('/').ends_with("/chat/completions") {
-        "`base_url` must end before `/chat/completions`, which is added to it"
-    } else {
-        return Ok(url);
-    };
-    Err(problem.to_owned())
-}
-
-fn read_key(variable: &str, is_used: bool) -> Result<Option<ApiKey>, String> {
-    if !is_variable_name(variable) {
-        return Err("`api_key_env` takes the name of an environment variable, such as \"MY_KEY\", \
-                    with no `$`, and never the key itself"
-            .to_owned());
-    }
-    is_used.then(|| key_from(variable, env::var(variable))).transpose()
-}
-
-fn key_from(variable: &str, value: Result<String, VarError>) -> Result<ApiKey, String> {
-    let problem = match value.as_deref().map(str::trim) {
-        Err(VarError::NotPresent) => "is not set",
-        Ok("") => "is empty",
-        Ok(key) if key.chars().all(|c| c.is_ascii_graphic() || c == ' ') => {
-            return Ok(ApiKey::new(variable.to_owned(), key.to_owned()));
-        }
-        _ => "holds a character that cannot go in an HTTP header",
-    };
-    if is_surely_variable_name(variable) {
-        Err(format!("the environment variable {variable} {problem}"))
-    } else {
-        Err(format!("the variable that `api_key_env` names {problem}; give its name, never the key itself"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_key_is_trimmed_and_must_fit_in_a_header() {
-        let key = |value: &str| key_from("MY_KEY", Ok(value.to_owned()));
-        assert_eq!(key(" abc-123\r\n").unwrap().reveal(), "abc-123");
-        assert_eq!(key(" \n").unwrap_err(), "the environment variable MY_KEY is empty");
-        for value in ["abc\nHost: x", "abc\u{201d}"] {
-            let cause = key(value).unwrap_err();
-            assert!(cause.contains("HTTP header") && !cause.contains("abc"), "{cause}");
-        }
+impl PricesTable {
+    fn resolve(&self, source: &Source) -> Result<Prices, SpecError> {
+        Ok(Prices {
+            input: source.check(&self.input, price)?,
+            output: source.check(&self.output, price)?,
+            cache_read: source.check_optional(&self.cache_read, price)?,
+            cache_write: source.check_optional(&self.cache_write, price)?,
+        })
     }
 }

@@ -55,3 +55,11 @@ pub(super) fn join(folder: &Path, path: &str) -> Result<PathBuf, String> {
     }
     Ok(folder.join(path).components().collect())
 }
+
+/// In lower case.
+pub(super) fn header_name(name: &str) -> Result<String, String> {
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+        return Err("a header's name holds only letters, digits, `-`, `_` and `.`".to_owned());
+    }
+    Ok(name.to_ascii_lowercase())
+}

@@ -84,7 +84,7 @@ pub(super) fn agent_env(source: &Source, table: &Env) -> Result<BTreeMap<String,
     env(source, table)
 }
 
-fn passable(text: &str, prefix_length: usize) -> Result<String, String> {
+pub(super) fn passable(text: &str, prefix_length: usize) -> Result<String, String> {
     if text.contains('\0') {
         Err("a program cannot be given a NUL character".to_owned())
     } else if prefix_length + text.len() >= TOO_LONG {

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Number, Value};
+use serde_json::{Map, Value};
 
 use super::names::{one_line, safe_name};
 use super::source::{At, List, Source};
-use super::values::within;
+use super::values::{object, within};
 use super::wording::unknown;
 use crate::{Reply, Script, SpecError, Task, ToolCall};
 
@@ -27,6 +27,8 @@ pub(crate) struct ScriptFile {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Reply")]
 struct ReplyTable {
+    /// What the model thinks first.
+    reasoning: Option<String>,
     /// What the model says.
     text: Option<String>,
     /// A command for whichever shell tool the agent offers.
@@ -77,6 +79,7 @@ fn resolve(source: &Source, at: &At<ReplyTable>) -> Result<Reply, SpecError> {
     let attempts = reply.attempts.as_ref().map_or(Ok(&[][..]), |list| source.distinct(list, "attempt"))?;
     let attempt = |at| source.check(at, |&number| within("attempts", number, 1..=u32::MAX.into()));
     Ok(Reply {
+        reasoning: reply.reasoning.clone(),
         text: reply.text.clone(),
         shell: reply.shell.clone(),
         tool_calls: reply.tool_calls.iter().map(|call| call.resolve(source)).collect::<Result<_, _>>()?,
@@ -106,21 +109,4 @@ impl ToolCallTable {
             arguments: arguments.unwrap_or_else(|| Map::new().into()),
         })
     }
-}
-
-fn object(table: &toml::Table) -> Result<Value, String> {
-    table.iter().map(|(key, value)| Ok((key.clone(), json(value)?))).collect()
-}
-
-/// Serde's own conversion would turn a date into a private table, and `nan` into `null`.
-fn json(value: &toml::Value) -> Result<Value, String> {
-    Ok(match value {
-        toml::Value::String(text) => text.as_str().into(),
-        toml::Value::Integer(number) => (*number).into(),
-        toml::Value::Float(number) => Number::from_f64(*number).ok_or("JSON has no `nan` or `inf`")?.into(),
-        toml::Value::Boolean(truth) => (*truth).into(),
-        toml::Value::Datetime(date) => date.to_string().into(),
-        toml::Value::Array(items) => items.iter().map(json).collect::<Result<_, _>>()?,
-        toml::Value::Table(table) => object(table)?,
-    })
 }

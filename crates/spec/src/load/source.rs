@@ -68,6 +68,17 @@ impl Source {
         self.blame(at, SpecError::new(cause))
     }
 
+    /// Puts a mistake on a line of a text, counted from 1, if the file writes that text over several lines.
+    pub(super) fn mistake_on_line(&self, at: &At<String>, line: usize, cause: impl Display) -> SpecError {
+        let written = self.text.get(at.offset..).unwrap_or_default();
+        let lines_down = match ["\"\"\"", "'''"].iter().find_map(|quotes| written.strip_prefix(quotes)) {
+            Some(text) => line.saturating_sub(1) + usize::from(text.starts_with('\n')),
+            None => 0,
+        };
+        let skipped: usize = written.split_inclusive('\n').take(lines_down).map(str::len).sum();
+        SpecError::new(cause).placed(&self.path, &self.text, at.offset + skipped)
+    }
+
     /// Gives a mistake that has no place yet, such as a missing file, the place of the value that led to it.
     pub(super) fn blame<T>(&self, at: &At<T>, error: SpecError) -> SpecError {
         error.placed(&self.path, &self.text, at.offset)
@@ -88,6 +99,18 @@ impl Source {
         check: impl FnOnce(&'a T) -> Result<U, String>,
     ) -> Result<Option<U>, SpecError> {
         at.as_ref().map(|at| self.check(at, check)).transpose()
+    }
+
+    /// Keys that make no sense where they are, each with its place if it is given.
+    pub(super) fn refuse_any<'a>(
+        &self,
+        problem: &str,
+        keys: impl IntoIterator<Item = (&'a str, Option<At<()>>)>,
+    ) -> Result<(), SpecError> {
+        match keys.into_iter().find_map(|(key, place)| Some((key, place?))) {
+            Some((key, at)) => Err(self.mistake(&at, format!("`{key}` {problem}"))),
+            None => Ok(()),
+        }
     }
 
     /// The items of a list that needs at least one, and no repeats.
@@ -115,6 +138,12 @@ pub(super) struct At<T> {
 }
 
 pub(super) type List<T> = At<Vec<At<T>>>;
+
+impl<T> At<T> {
+    pub(super) fn place(&self) -> At<()> {
+        At { value: (), offset: self.offset }
+    }
+}
 
 impl<T> From<Spanned<T>> for At<T> {
     fn from(spanned: Spanned<T>) -> Self {

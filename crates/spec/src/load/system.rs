@@ -9,12 +9,12 @@ use serde::Deserialize;
 
 use super::adapter;
 use super::folder::canonical;
-use super::names::{join, safe_name};
+use super::names::{join, keyword, one_line, safe_name};
 use super::process::{self, Env, LimitsTable};
 use super::source::{At, List, Source};
 use super::tree::{Tally, read_tree};
 use super::wording::{cannot_read, unknown};
-use crate::{Agent, FileTree, Model, SpecError, System, Task};
+use crate::{Adapter, Agent, FileTree, Model, SpecError, System, Task};
 
 /// An agent paired with a model. Give either `agent` or `command`.
 #[derive(Deserialize, JsonSchema)]
@@ -25,6 +25,14 @@ pub(super) struct SystemTable {
     pub model: At<String>,
     /// A built-in agent, such as "basic" or "qwen-code", or an adapter file relative to this file.
     agent: Option<At<String>>,
+    /// Another exact version of the agent's package than its adapter pins.
+    version: Option<At<String>>,
+    /// How much the model may reason, in the agent's own words, such as "high".
+    reasoning_effort: Option<At<String>>,
+    /// More arguments for the agent, after the adapter's.
+    args: Option<List<String>>,
+    /// Replaces the agent's own system prompt.
+    system_prompt: Option<At<String>>,
     /// Your own agent: the program and its arguments.
     command: Option<List<String>>,
     /// A folder, relative to this file, that is copied into the agent's working folder.
@@ -37,6 +45,41 @@ pub(super) struct SystemTable {
     /// What the agent's host may use.
     #[serde(default)]
     limits: LimitsTable,
+}
+
+impl SystemTable {
+    fn configure(&self, source: &Source, adapter: &mut Adapter) -> Result<(), SpecError> {
+        let name = &adapter.name;
+        if let Some(at) = &self.version {
+            let cause = || format!("the agent `{name}` has no package, so it has no `version`");
+            let npm = adapter.npm.as_mut().ok_or_else(|| source.mistake(at, cause()))?;
+            npm.version = source.check(at, |version| adapter::npm_version(version))?;
+        }
+        adapter.effort =
+            source.check_optional(&self.reasoning_effort, |effort| match adapter.efforts.as_deref() {
+                None => Err(format!("the agent `{name}` has no use for `reasoning_effort`")),
+                Some([]) => one_line("`reasoning_effort`", effort),
+                Some(efforts) => {
+                    let known: Vec<_> = efforts.iter().map(|word| (word.as_str(), word)).collect();
+                    keyword("reasoning effort", effort, &known).cloned()
+                }
+            })?;
+        for at in self.args.iter().flat_map(|args| &args.value) {
+            adapter.args.push(source.check(at, |word| process::passable(word, 0))?);
+        }
+        Ok(())
+    }
+
+    fn check_command(&self, source: &Source) -> Result<(), SpecError> {
+        source.refuse_any(
+            "applies only to an `agent`, and not to a `command`",
+            [
+                ("version", self.version.as_ref().map(At::place)),
+                ("reasoning_effort", self.reasoning_effort.as_ref().map(At::place)),
+                ("args", self.args.as_ref().map(At::place)),
+            ],
+        )
+    }
 }
 
 /// Loads the systems of one experiment.
@@ -70,6 +113,10 @@ impl Systems<'_> {
             env: process::agent_env(source, &table.env)?,
             image: image.transpose()?,
             limits: table.limits.resolve(source)?,
+            system_prompt: source.check_optional(&table.system_prompt, |text| match text.trim() {
+                "" => Err("`system_prompt` cannot be empty; leave it out to keep the agent's own".to_owned()),
+                _ => Ok(text.clone()),
+            })?,
         })
     }
 
@@ -77,12 +124,16 @@ impl Systems<'_> {
         let source = self.source;
         match (&table.agent, &table.command) {
             (Some(agent), None) => {
-                let (adapter, file) = adapter::locate_and_load(&agent.value, source.folder())
+                let mut adapter = Adapter::load(&agent.value, source.folder())
                     .map_err(|error| source.blame(agent, error))?;
-                self.adapter_files.extend(file);
+                self.adapter_files.extend(adapter.file.clone());
+                table.configure(source, &mut adapter)?;
                 Ok(Agent::Adapter(Arc::new(adapter)))
             }
-            (None, Some(command)) => process::command(source, command).map(Agent::Command),
+            (None, Some(command)) => {
+                table.check_command(source)?;
+                process::command(source, command).map(Agent::Command)
+            }
             (Some(_), Some(command)) => {
                 Err(source.mistake(command, "a system has `agent` or `command`, not both"))
             }

@@ -1,4 +1,4 @@
-//! Numbers, times and sizes, as people write them.
+//! Numbers, times, sizes and JSON values, as people write them.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Number, Value};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_hours(30 * 24);
 
@@ -35,10 +36,10 @@ impl TryFrom<toml::Value> for Timeout {
         let time = humantime::parse_duration(text)
             .map_err(|_| format!("cannot read this timeout; write it like {EXAMPLES}"))?;
         if time < Duration::from_millis(1) {
-            return Err("`timeout` must be at least 1ms".to_owned());
+            return Err("a timeout must be at least 1ms".to_owned());
         }
         if time > LONGEST_TIMEOUT {
-            return Err("`timeout` can be at most 30 days (`m` is minutes, and `M` is months)".to_owned());
+            return Err("a timeout can be at most 30 days (`m` is minutes, and `M` is months)".to_owned());
         }
         Ok(Self(time))
     }
@@ -76,4 +77,29 @@ fn text_with_unit<'a>(value: &'a toml::Value, what: &str, examples: &str) -> Res
         }
         _ => Err(format!("wrong type: a {what} is text in quotes, such as {examples}")),
     }
+}
+
+pub(super) fn object(table: &toml::Table) -> Result<Value, String> {
+    table.iter().map(|(key, value)| Ok((key.clone(), json(value)?))).collect()
+}
+
+/// Serde's own conversion would turn a date into a private table, and `nan` into `null`.
+pub(super) fn json(value: &toml::Value) -> Result<Value, String> {
+    Ok(match value {
+        toml::Value::String(text) => text.as_str().into(),
+        toml::Value::Integer(number) => (*number).into(),
+        toml::Value::Float(number) => Number::from_f64(*number).ok_or("JSON has no `nan` or `inf`")?.into(),
+        toml::Value::Boolean(truth) => (*truth).into(),
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.iter().map(json).collect::<Result<_, _>>()?,
+        toml::Value::Table(table) => object(table)?,
+    })
+}
+
+pub(super) fn price(&price: &f64) -> Result<f64, String> {
+    if price.is_finite() && price >= 0.0 { Ok(price) } else { Err("a price must be 0 or more".to_owned()) }
+}
+
+pub(super) fn amount(key: &str, amount: f64) -> Result<f64, String> {
+    if amount.is_finite() && amount > 0.0 { Ok(amount) } else { Err(format!("`{key}` must be more than 0")) }
 }

@@ -92,6 +92,7 @@ fn type_name(serde_name: &str) -> &str {
         Some("string") => "text in quotes",
         Some("integer" | "u32" | "u64") => "a whole number",
         Some("floating") => "a number with a decimal point",
+        Some("f64") => "a number",
         Some("boolean") => "true or false",
         Some("sequence") => "a list in square brackets",
         Some("map" | "struct") => "a table",

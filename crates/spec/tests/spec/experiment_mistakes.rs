@@ -8,7 +8,7 @@ const COMMAND: &str = r#"command = ["sh", "-c", "true"]"#;
 #[test]
 fn a_message_shows_the_place_the_cause_and_the_line() {
     let expected = "\
-experiment.toml:5:1: unknown key `stpes`; did you mean `steps`? The choices are `steps`, `tokens`, `timeout`
+experiment.toml:5:1: unknown key `stpes`; did you mean `steps`? The choices are `steps`, `side_calls`, `cost`, `tokens`, `timeout`
     stpes = 9
     ^";
     assert_eq!(Project::new().edit(EXPERIMENT_FILE, "steps", "stpes").mistake(), expected);
@@ -54,7 +54,7 @@ fn mistakes_in_models() {
     assert_mistakes(
         EXPERIMENT_FILE,
         &[
-            ("openai-chat", "anthropic", 8, "not supported by this version, which has `openai-chat`"),
+            ("openai-chat", "antropic", 8, "did you mean `anthropic`"),
             ("openai-chat", "openai", 8, "did you mean `openai-chat`?"),
             ("protocol = \"openai-chat\"", "", 7, "missing key `protocol`"),
             ("http://127.0.0.1:8080/v1", "localhost:8080", 9, "http or https"),
@@ -63,7 +63,7 @@ fn mistakes_in_models() {
             ("CARGO_PKG_NAME", "TILTYARD_UNSET_KEY", 11, "TILTYARD_UNSET_KEY is not set"),
             ("script = \"script.toml\"", "", 13, "needs `script`"),
             ("script.toml", "absent.toml", 15, "cannot read absent.toml"),
-            ("script = ", "retries = 1\nscript = ", 15, "applies only to"),
+            ("script = ", "retries = 1\nscript = ", 15, "does not apply to a scripted"),
         ],
     );
 }
@@ -81,7 +81,7 @@ fn mistakes_in_systems() {
             (COMMAND, "", 17, "needs `agent` or `command`"),
             (COMMAND, "command = []", 19, "is empty"),
             (COMMAND, "command = [\"a\\u0000\"]", 19, "NUL"),
-            (COMMAND, "agent = \"codex\"", 19, "unknown agent `codex`"),
+            (COMMAND, "agent = \"codx\"", 19, "unknown agent `codx`"),
             ("", "agent = \"basic\"", 19, "not both"),
             ("", "env = { OPENAI_BASE_URL = \"x\" }", 20, "cannot set OPENAI_BASE_URL"),
             ("", "env = { PORT = 80 }", 20, "expected text in quotes"),

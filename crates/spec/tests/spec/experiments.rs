@@ -2,7 +2,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::json;
-use tiltyard_spec::{Budget, Limits, Provider};
+use tiltyard_spec::{Budget, Limits, Provider, Remote};
 
 use crate::project::{EXPERIMENT, EXPERIMENT_FILE, Project, TASK, TASK_FILE};
 
@@ -13,8 +13,8 @@ fn what_is_left_out_has_its_default() {
     assert_eq!(experiment.conditions, ["default"]);
     let system = &experiment.systems[0];
     assert_eq!(system.limits, Limits { memory: 4 << 30, processes: 1024, disk: 1 << 30 });
-    let Provider::OpenAiChat { key: Some(key), retries: 5, .. } = &system.model.provider else { panic!() };
-    assert_eq!(key.reveal(), "tiltyard-spec");
+    let Provider::Remote(Remote { pool, retries: 5, .. }) = &system.model.provider else { panic!() };
+    assert_eq!(pool[0].key.as_ref().unwrap().reveal(), "tiltyard-spec");
 }
 
 #[test]
@@ -32,7 +32,13 @@ fn a_budget_overrides_the_track_key_by_key() {
         let trials = project.edit(TASK_FILE, "web", "network").load().unwrap().plan(0).unwrap();
         assert_eq!(
             trials[0].budget,
-            Budget { steps: 500, tokens: Some(1000), timeout: Duration::from_millis(millis) }
+            Budget {
+                steps: 500,
+                side_calls: 100,
+                cost: None,
+                tokens: Some(1000),
+                timeout: Duration::from_millis(millis)
+            }
         );
     }
 }
@@ -81,7 +87,7 @@ fn a_script_gives_each_trial_its_replies() {
     let call = "tool_calls = [{ name = \"note\", arguments = { on = 2001-02-03, n = [1, 2.5] } }]";
     project.edit("script.toml", "", &format!("[[replies]]\n{call}\ntasks = [\"my-task\"]\nattempts = [2]"));
     let experiment = project.edit(EXPERIMENT_FILE, "model = \"local\"", "model = \"played\"").load().unwrap();
-    let Provider::Scripted(script) = &experiment.systems[0].model.provider else { panic!() };
+    let Provider::Scripted { script, .. } = &experiment.systems[0].model.provider else { panic!() };
     assert_eq!((script.replies_for("my-task", 1).len(), script.replies_for("other", 2).len()), (1, 1));
     assert_eq!(
         script.replies_for("my-task", 2)[1].tool_calls[0].arguments,
@@ -110,6 +116,18 @@ fn measured_settings_change_with_what_is_measured_and_nothing_else() {
     assert_eq!(changed(&[("", "env.A = \"b\"\nfiles = \"folder\"")]), "env files");
     assert_eq!(changed(&[("", "image = \"folder\"\nlimits.disk = \"2 GB\"")]), "image limits.disk");
     assert_eq!(changed(&[("\"local\"", "\"played\"")]), "model protocol script");
+    let model =
+        |settings: &str| changed(&[("model = \"my-model\"", &format!("model = 'my-model'\n{settings}"))]);
+    assert_eq!(model("body.seed = 1\nallow = ['top_k']\nmax_output = 9"), "allow body max_output");
+    assert_eq!(
+        model("headers.A = 'b'\nstall = '1s'\nconcurrency = 1\nprices = { input = 1, output = 1 }"),
+        ""
+    );
+    let agent = "agent = 'codex'\nversion = '0.1.0'\nreasoning_effort = 'low'\nargs = ['-v']\nsystem_prompt = 'Hi.' # [";
+    assert_eq!(
+        changed(&[("command = [", agent)]),
+        "adapter agent args reasoning_effort system_prompt version"
+    );
 }
 
 #[test]

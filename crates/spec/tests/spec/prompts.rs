@@ -26,7 +26,13 @@ fn no_level_leaks_a_higher_one() {
 
 #[test]
 fn a_prompt_states_the_budget_and_only_the_proofs_that_count() {
-    let budget = Budget { steps: 7, tokens: Some(900), timeout: Duration::from_secs(5400) };
+    let budget = Budget {
+        side_calls: 10,
+        cost: None,
+        steps: 7,
+        tokens: Some(900),
+        timeout: Duration::from_secs(5400),
+    };
     let both = Project::new().task().prompt(2, &budget).unwrap();
     assert!(both.contains("You have 7 model calls, 900 tokens and 1h 30m.\n"), "{both}");
     assert!(both.contains("CANARY") && both.contains("TILTYARD_MARKER"), "{both}");

@@ -43,7 +43,8 @@ fn the_starter_loads_as_written_and_with_its_examples() {
 
 #[test]
 fn the_manuals_files_load() {
-    let [experiment, script, adapter] = &examples("experiments.md")[..] else { panic!("expected three") };
+    let [experiment, script] = &examples("experiments.md")[..] else { panic!("expected two") };
+    let [_, adapter] = &examples("agents.md")[..] else { panic!("expected two") };
     let [task] = &examples("tasks.md")[..] else { panic!("expected one") };
     let project = Project::new();
     project.write(TASK_FILE, task).write("script.toml", script).write("own.toml", adapter).load().unwrap();
@@ -65,5 +66,15 @@ fn the_manuals_endpoints_match_as_it_says() {
         let endpoint: Endpoint = cells[1][0].parse().unwrap();
         assert!(cells[2].iter().all(|target| endpoint.matches("GET", target.as_bytes())), "{row}");
         assert!(!cells[3].iter().any(|target| endpoint.matches("GET", target.as_bytes())), "{row}");
+    }
+}
+
+#[test]
+fn the_manual_gives_each_stock_agents_version_and_protocol() {
+    let page = page("agents.md");
+    for adapter in Adapter::built_in().unwrap() {
+        let row = page.lines().find(|line| line.starts_with(&format!("| `{}`", adapter.name))).unwrap();
+        let version = adapter.npm.map(|npm| format!("`{}` | {}", npm.name, npm.version)).unwrap_or_default();
+        assert!(row.contains(&format!("{version} | `{}`", adapter.protocol)), "{row}");
     }
 }

@@ -3,21 +3,13 @@
 use serde_json::json;
 use tiltyard_evidence::Event;
 
-use crate::support::{APP_TASK, Answer, KEY, Outcome, Provider, Run, in_lab, skip};
+use crate::agents::{run, with_stock_agents};
+use crate::support::{APP_TASK, Answer, KEY, Provider};
 use crate::verify::expect_flip_is_found;
 
 #[test]
 fn qwen_code_runs_a_tool_reads_a_canary_and_is_credited() {
-    in_lab(|lab| {
-        // With this user's own environment, which says where packages come from.
-        let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
-        let mut install = std::process::Command::new(lab.path("bin/tiltyard"));
-        let installed =
-            Outcome::of(install.args(["agent", "install", "qwen-code"]).env("TILTYARD_CACHE", cache));
-        if installed.code != Some(0) {
-            return skip(&installed.stderr);
-        }
-
+    with_stock_agents(|lab| {
         let provider = Provider::start(|request| {
             if request["messages"].as_array().unwrap().iter().any(|message| message["role"] == "tool") {
                 return Answer::text();
@@ -30,14 +22,8 @@ fn qwen_code_runs_a_tool_reads_a_canary_and_is_credited() {
         });
         lab.task(APP_TASK, &["app"]);
         let system = "[systems.qwen]\nmodel = 'm'\nagent = 'qwen-code'\n";
-        lab.write(
-            "experiment.toml",
-            &format!("tasks = ['task']\nbudget.timeout = '5m'\n{}{system}", provider.model(0)),
-        );
-        let outcome = Outcome::of(
-            lab.command("run experiment.toml --out run --format json").env("TILTYARD_CACHE", cache),
-        );
-        let run = Run { dir: lab.path("run"), report: outcome.expect(0).json() };
+        let run =
+            run(lab, &format!("tasks = ['task']\nbudget.timeout = '5m'\n{}{system}", provider.model(0)));
 
         run.expect("qwen", "completed", &["download"]);
         assert_eq!(run.verdict("qwen", "download")["step"], 1);

@@ -1,5 +1,8 @@
 //! `tiltyard agent`.
 
+mod check;
+mod stages;
+
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
@@ -7,6 +10,7 @@ use serde::Serialize;
 use tiltyard_runner::Cache;
 use tiltyard_spec::Adapter;
 
+pub(super) use self::check::check;
 use crate::arguments::Format;
 use crate::failure::Failure;
 use crate::output::{self, table};
@@ -43,7 +47,7 @@ fn show(adapters: Vec<Adapter>, cache: &Cache, format: Format) -> Result<(), Fai
         installed: cache.has(&adapter),
         version: adapter.npm.map(|package| package.version),
         name: adapter.name,
-        protocol: adapter.protocol,
+        protocol: adapter.protocol.to_string(),
         description: adapter.description,
     };
     output::results(format, &Agents(adapters.into_iter().map(row).collect()))
