@@ -1,0 +1,11 @@
+//! Internal to Tiltyard. Owns the trajectory: what an agent was told, said and did, in one form for every agent.
+//!
+//! It is a pure function of a try's evidence, and makes no judgement.
+
+mod build;
+mod entry;
+mod history;
+mod threads;
+
+pub use build::trajectory;
+pub use entry::{Entry, Item, Speaker, Step, ToolCall, ToolResult, Trajectory};
