@@ -8,16 +8,20 @@ use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Frame;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
+use tiltyard_protocol::{ApiError, Protocol};
 use tokio::sync::{mpsc, oneshot};
 
 pub(crate) type Response = hyper::Response<UnsyncBoxBody<Bytes, io::Error>>;
 
 pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
+pub(crate) const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
+pub(crate) const SHOULD_RETRY: &str = "x-should-retry";
 
 /// Dropping it in the middle of a stream aborts the agent's connection.
 pub(crate) struct Agent {
     response: Option<oneshot::Sender<Response>>,
     stream: Option<mpsc::UnboundedSender<Piece>>,
+    missed_events: bool,
 }
 
 enum Piece {
@@ -28,7 +32,7 @@ enum Piece {
 impl Agent {
     pub(crate) fn new() -> (Self, oneshot::Receiver<Response>) {
         let (sender, receiver) = oneshot::channel();
-        (Self { response: Some(sender), stream: None }, receiver)
+        (Self { response: Some(sender), stream: None, missed_events: false }, receiver)
     }
 
     pub(crate) fn respond(&mut self, response: Response) {
@@ -37,11 +41,11 @@ impl Agent {
         }
     }
 
-    pub(crate) fn begin_stream(&mut self, mut headers: HeaderMap) {
+    fn begin_stream(&mut self, mut headers: HeaderMap) {
         // The cap on a response's size bounds this queue.
         let (sender, receiver) = mpsc::unbounded_channel();
         self.stream = Some(sender);
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
+        headers.insert(CONTENT_TYPE, EVENT_STREAM);
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         let frames = futures_util::stream::unfold(receiver, |mut receiver| async move {
             let frame = match receiver.recv().await {
@@ -60,8 +64,26 @@ impl Agent {
         self.respond(response);
     }
 
-    pub(crate) fn send_events(&self, events: Vec<u8>) {
-        self.send(Piece::Events(events.into()));
+    /// `headers` go ahead of the first events.
+    pub(crate) fn send_events(&mut self, headers: &HeaderMap, events: Vec<u8>) {
+        if !self.is_streaming() {
+            self.begin_stream(headers.clone());
+        }
+        if !events.is_empty() {
+            self.missed_events |= !self.send(Piece::Events(events.into()));
+        }
+    }
+
+    /// An agent that leaves once it has the last event has missed nothing.
+    pub(crate) fn left_early(&self) -> bool {
+        self.missed_events || self.response.as_ref().is_some_and(oneshot::Sender::is_closed)
+    }
+
+    /// Resolves when the agent stops waiting for a response.
+    pub(crate) async fn hung_up(&mut self) {
+        if let Some(response) = &mut self.response {
+            response.closed().await;
+        }
     }
 
     pub(crate) fn is_streaming(&self) -> bool {
@@ -72,11 +94,14 @@ impl Agent {
         self.send(Piece::End);
     }
 
-    fn send(&self, piece: Piece) {
-        if let Some(stream) = &self.stream {
-            let _ = stream.send(piece);
-        }
+    fn send(&self, piece: Piece) -> bool {
+        self.stream.as_ref().is_some_and(|stream| stream.send(piece).is_ok())
     }
+}
+
+pub(crate) fn error(protocol: Protocol, error: &ApiError) -> Response {
+    let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::BAD_GATEWAY);
+    json(status, protocol.codec().write_error(error))
 }
 
 pub(crate) fn whole(status: StatusCode, headers: HeaderMap, body: Bytes) -> Response {

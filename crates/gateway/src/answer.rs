@@ -1,85 +1,91 @@
-//! Reads one response from the provider, and takes the key out of all of it.
+//! Reads one response from the provider, and takes the keys out of all of it.
 
 use std::mem;
+use std::time::Duration;
 
 use bytes::Bytes;
 use hyper::header::CONTENT_ENCODING;
 use hyper::{HeaderMap, StatusCode};
+use serde_json::Value;
+use tiltyard_protocol::sse::{self, Splitter};
+use tiltyard_protocol::{ApiError, Delta, Protocol};
+use tokio::time::timeout;
 
-use crate::chat::{self, Part, Reading};
 use crate::client::describe;
 use crate::failure::{Failure, Fault};
+use crate::reading::Reading;
 use crate::redact::Redactor;
-use crate::sse::Splitter;
 
 /// A stream spends about 300 bytes on each token.
 const LARGEST_ANSWER: usize = 128 << 20;
 const LARGEST_ERROR: usize = 1 << 20;
 
-const KNOWN_HEADERS: [&str; 5] =
-    ["content-type", "retry-after", "retry-after-ms", "x-request-id", "x-should-retry"];
+const KNOWN_HEADERS: [&str; 6] =
+    ["content-type", "request-id", "retry-after", "retry-after-ms", "x-request-id", "x-should-retry"];
+
+/// A provider may keep its connection open after one of these.
+const LAST_EVENTS: [&str; 3] = ["message_stop", "response.completed", "response.incomplete"];
+
+type End = Result<(), Failure>;
 
 pub(crate) struct Answer<'a> {
     pub(crate) status: Option<StatusCode>,
     /// Those that the agent may see.
     pub(crate) headers: HeaderMap,
     pub(crate) reading: Reading,
-    redactor: &'a Redactor,
-    hides_usage: bool,
-    size: usize,
     /// Told by the first byte that is not blank, as providers mislabel bodies and ignore `stream`.
-    is_stream: Option<bool>,
+    pub(crate) is_stream: Option<bool>,
+    /// Whole events as the provider sent them, not yet taken for the agent.
+    pub(crate) events: Vec<u8>,
+    protocol: Protocol,
+    redactor: &'a Redactor,
+    /// The agent's own options, if it may be given `events`.
+    options: Option<&'a Value>,
+    size: usize,
     /// What has come and is not yet read or scrubbed.
     unread: Splitter,
     scrubbed: Vec<u8>,
-    /// Events for the agent, held back until one of them shows that this is an answer.
-    held: Vec<u8>,
-}
-
-pub(crate) struct Progress {
-    /// Whole events that the agent may have now.
-    pub(crate) events: Vec<u8>,
-    pub(crate) end: Option<Result<(), Failure>>,
 }
 
 impl<'a> Answer<'a> {
-    pub(crate) fn new(redactor: &'a Redactor, hides_usage: bool) -> Self {
+    pub(crate) fn new(protocol: Protocol, redactor: &'a Redactor, options: Option<&'a Value>) -> Self {
         Self {
             status: None,
             headers: HeaderMap::new(),
-            reading: Reading::default(),
-            redactor,
-            hides_usage,
-            size: 0,
+            reading: Reading::new(protocol),
             is_stream: None,
+            events: Vec::new(),
+            protocol,
+            redactor,
+            options,
+            size: 0,
             unread: Splitter::default(),
             scrubbed: Vec::new(),
-            held: Vec::new(),
         }
     }
 
-    /// Waits for the next piece of the body.
-    pub(crate) async fn read(&mut self, response: &mut reqwest::Response) -> Progress {
+    /// Waits for the next piece of the body. `None` if more is to come.
+    pub(crate) async fn read(&mut self, response: &mut reqwest::Response, stall: Duration) -> Option<End> {
         let status = response.status();
         if self.status.replace(status).is_none() {
             self.keep_known(response.headers());
         }
-        // The key could not be found in a compressed body, so none is read.
+        // A key could not be found in a compressed body, so none is read.
         let is_encoded = response.headers().get(CONTENT_ENCODING).is_some_and(|coding| coding != "identity");
-        let piece = if is_encoded { Ok(None) } else { response.chunk().await };
-        let end = match piece {
+        let piece = if is_encoded { Ok(None) } else { next_piece(response, stall).await };
+        match piece {
             Ok(Some(piece)) if status.is_success() => self.push(&piece),
             Ok(None) if status.is_success() => Some(self.finish()),
-            Err(error) if status.is_success() => {
-                Some(Err(Failure::passing(format!("the provider's answer broke off: {}", describe(error)))))
-            }
+            Err(failure) if status.is_success() => Some(Err(failure)),
             Ok(Some(piece)) if self.unread.rest().len() < LARGEST_ERROR => {
                 self.unread.push(&piece);
                 None
             }
-            _ => Some(Err(self.error(status))),
-        };
-        Progress { events: self.take_events(), end }
+            _ => {
+                let lead = format!("the provider answered {status}").replace(" <unknown status code>", "");
+                Some(Err(self.reported(&lead, status.as_u16(), self.unread.rest())))
+            }
+        }
     }
 
     /// The body as far as it came.
@@ -97,7 +103,7 @@ impl<'a> Answer<'a> {
         }
     }
 
-    fn push(&mut self, piece: &[u8]) -> Option<Result<(), Failure>> {
+    fn push(&mut self, piece: &[u8]) -> Option<End> {
         self.size += piece.len();
         if self.size > LARGEST_ANSWER {
             let cause = format!("the provider's answer is larger than {} MiB", LARGEST_ANSWER >> 20);
@@ -115,63 +121,85 @@ impl<'a> Answer<'a> {
         None
     }
 
-    fn pass(&mut self, event: &[u8]) -> Option<Result<(), Failure>> {
-        let part = self.reading.event(event);
-        let is_sound = self.reading.has_begun() && !matches!(part, Part::Error(_));
-        let event = if is_sound { self.redactor.scrub(event) } else { self.redactor.scrub_error(event) };
+    fn pass(&mut self, event: &[u8]) -> Option<End> {
+        let event = self.redactor.scrub(event);
+        let text = String::from_utf8_lossy(&event);
+        // llama.cpp puts an error in a field of its own.
+        let own_field = sse::field(&text, "error");
+        let is_error = own_field.is_some() || sse::field(&text, "event").as_deref() == Some("error");
+        let data = own_field.or_else(|| sse::field(&text, "data")).unwrap_or_default();
+        let json = parse(&data);
+        if !json.is_null() {
+            self.reading.event(&json);
+        }
+        let failure = (is_error || self.reading.reply.error.is_some()).then(|| self.failed(data.as_bytes()));
+
+        let is_sound = self.reading.has_begun && failure.is_none();
+        let event = if is_sound { (*event).into() } else { self.redactor.scrub_error(&event) };
         self.scrubbed.extend_from_slice(&event);
-        if !(self.hides_usage && part == Part::UsageOnly) {
-            self.held.extend_from_slice(&event);
+        if self.options.is_some_and(|options| !self.protocol.codec().is_unasked(options, &json)) {
+            self.events.extend_from_slice(&event);
         }
-        match part {
-            Part::Error(message) => {
-                Some(Err(Failure::passing(format!("the provider sent an error: {message}"))))
-            }
-            Part::Done if self.reading.has_begun() => Some(Ok(())),
-            Part::Done => Some(Err(not_a_completion(&[]))),
-            Part::UsageOnly | Part::Other => None,
-        }
+        let is_done = data == "[DONE]";
+        let is_last = is_done || json["type"].as_str().is_some_and(|kind| LAST_EVENTS.contains(&kind));
+        failure.map(Err).or_else(|| is_last.then(|| self.end_stream(is_done)))
     }
 
-    fn finish(&mut self) -> Result<(), Failure> {
-        if self.is_stream != Some(true) {
-            self.reading.whole(self.unread.rest());
-            if !self.reading.has_begun() {
-                return Err(not_a_completion(self.unread.rest()));
-            }
-            self.scrubbed = self.redactor.scrub(mem::take(&mut self.unread).rest()).into_owned();
+    fn finish(&mut self) -> End {
+        let rest = mem::take(&mut self.unread);
+        if self.is_stream == Some(true) {
+            // Some providers leave out the blank line after their last event.
+            return self.pass(rest.rest()).unwrap_or_else(|| self.end_stream(false));
+        }
+        let body = self.redactor.scrub(rest.rest());
+        self.reading.whole(&parse(&String::from_utf8_lossy(&body)));
+        if self.reading.has_begun && self.reading.reply.error.is_none() {
+            self.scrubbed = body.into_owned();
             return Ok(());
         }
-        // Some providers leave out the blank line after their last event.
-        let last = mem::take(&mut self.unread);
-        match self.pass(last.rest()) {
-            Some(end) => end,
-            None if self.reading.has_finished() => Ok(()),
-            None if self.reading.has_begun() => {
-                Err(Failure::passing("the provider's stream ended with neither a finish reason nor [DONE]"))
-            }
-            None => Err(not_a_completion(&self.scrubbed)),
+        self.scrubbed = self.redactor.scrub_error(&body).into_owned();
+        Err(if self.reading.reply.error.is_some() { self.failed(&body) } else { self.no_answer() })
+    }
+
+    fn end_stream(&mut self, done: bool) -> End {
+        self.reading.end(done);
+        if !self.reading.has_begun {
+            Err(self.no_answer())
+        } else if self.reading.reply.stop.is_none() {
+            Err(Failure::passing("the provider's stream ended before its answer did"))
+        } else {
+            Ok(())
         }
     }
 
-    fn take_events(&mut self) -> Vec<u8> {
-        if self.reading.has_begun() { mem::take(&mut self.held) } else { Vec::new() }
+    /// For an error that came with a status of success. It takes the place of the reader's, for the agent.
+    fn failed(&mut self, text: &[u8]) -> Failure {
+        let read = self.reading.reply.error.take().unwrap_or(ApiError { status: 500, ..ApiError::default() });
+        let failure = self.reported("the provider sent an error", read.status, text);
+        self.reading.deltas.retain(|delta| !matches!(delta, Delta::Failed(_)));
+        self.reading.deltas.extend(failure.error.clone().map(Delta::Failed));
+        self.reading.reply.error.clone_from(&failure.error);
+        failure
     }
 
-    fn error(&self, status: StatusCode) -> Failure {
-        let body = self.unread.rest();
-        let cause = format!("the provider answered {status}{}", quote(body));
-        Failure::new(Fault::of(status, chat::error::fault(body)), cause)
+    fn no_answer(&self) -> Failure {
+        let lead = format!("the provider's response is no answer in {}", self.protocol);
+        self.reported(&lead, StatusCode::BAD_GATEWAY.as_u16(), &self.scrubbed)
+    }
+
+    fn reported(&self, lead: &str, status: u16, text: &[u8]) -> Failure {
+        Failure::reported(lead, status, &self.headers, &self.redactor.scrub_error(text))
     }
 }
 
-fn not_a_completion(body: &[u8]) -> Failure {
-    Failure::passing(format!("the provider's answer is not a chat completion{}", quote(body)))
+async fn next_piece(response: &mut reqwest::Response, stall: Duration) -> Result<Option<Bytes>, Failure> {
+    let piece = timeout(stall, response.chunk()).await.map_err(|_| Failure::stalled(stall))?;
+    piece.map_err(|error| Failure::passing(format!("the provider's answer broke off: {}", describe(error))))
 }
 
-fn quote(body: &[u8]) -> String {
-    let message = chat::error::message(body);
-    if message.is_empty() { message } else { format!(": {message}") }
+/// The first parser takes a repeated key, and the second half a character. `Null` for what is not JSON.
+fn parse(text: &str) -> Value {
+    serde_json::from_str(text).or_else(|_| tiltyard_protocol::parse(text.as_bytes())).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -191,7 +219,7 @@ mod tests {
         fn a_stream_split_at_any_bytes_reads_the_same(
             texts in prop::collection::vec("\\PC{0,12}", 1..5),
             newline in "\n|\r\n",
-            hides_usage: bool,
+            asks_usage: bool,
             sizes in prop::collection::vec(1..40usize, 1..20),
         ) {
             let event = |data: String| format!("data: {data}{newline}{newline}");
@@ -202,20 +230,20 @@ mod tests {
             let (usage, done) = (event(usage.to_string()), event("[DONE]".into()));
             let sent = format!("{start}{usage}{done}");
 
-            let redactor = Redactor::new(KEY);
-            let mut answer = Answer::new(&redactor, hides_usage);
-            let (mut rest, mut passed, mut end) = (sent.as_bytes(), Vec::new(), None);
+            let redactor = Redactor::new([KEY]);
+            let options = json!({"stream": true, "stream_options": {"include_usage": asks_usage}});
+            let mut answer = Answer::new(Protocol::OpenAiChat, &redactor, Some(&options));
+            let (mut rest, mut end) = (sent.as_bytes(), None);
             for &size in sizes.iter().cycle() {
                 if rest.is_empty() {
                     break;
                 }
                 end = answer.push(rest.split_off(..size.min(rest.len())).unwrap());
-                passed.extend(answer.take_events());
             }
 
-            let shown = if hides_usage { format!("{start}{done}") } else { sent.clone() };
+            let shown = if asks_usage { sent.clone() } else { format!("{start}{done}") };
             prop_assert!(matches!(end, Some(Ok(()))));
-            prop_assert_eq!(String::from_utf8(passed).unwrap(), shown.replace(KEY, "[redacted]"));
+            prop_assert_eq!(str::from_utf8(&answer.events).unwrap(), shown.replace(KEY, "[redacted]"));
             prop_assert_eq!(answer.take_body(), sent.replace(KEY, "[redacted]"));
             prop_assert_eq!(answer.reading.outcome(), CallOutcome::Declined);
             prop_assert_eq!(answer.reading.tokens(0), Tokens { input: 9, output: 4, ..Tokens::default() });
@@ -223,9 +251,23 @@ mod tests {
     }
 
     #[test]
+    fn errors_come_in_several_forms() {
+        for event in [
+            "data: {\"error\": {\"message\": \"busy\"}}\n\n",
+            "data:{\"object\": \"error\",\ndata: \"message\": \"busy\"}\n\n",
+            "event: error\ndata: busy\n\n",
+            "error: {\"message\": \"busy\"}\n\n",
+        ] {
+            let redactor = Redactor::new([]);
+            let end = Answer::new(Protocol::OpenAiChat, &redactor, None).push(event.as_bytes());
+            assert_eq!(end.unwrap().unwrap_err().cause(&redactor), "the provider sent an error: busy");
+        }
+    }
+
+    #[test]
     fn an_endless_answer_is_cut() {
-        let redactor = Redactor::new("");
-        let mut answer = Answer::new(&redactor, false);
+        let redactor = Redactor::new([]);
+        let mut answer = Answer::new(Protocol::OpenAiChat, &redactor, None);
         let piece = vec![b'{'; 1 << 20];
         assert_eq!((0..200).position(|_| answer.push(&piece).is_some_and(|end| end.is_err())), Some(128));
     }

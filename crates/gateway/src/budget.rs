@@ -1,9 +1,11 @@
-//! Steps and tokens. A call reserves before it goes out, so the budget holds against parallel calls.
+//! A try's steps, tokens and cost. A call reserves before it goes out, so the budget holds against parallel calls.
 
-use tiltyard_evidence::{Denial, StopReason, Tokens};
+use tiltyard_evidence::{Denial, StopReason};
 use tokio::sync::watch;
 
+use crate::allowance::{Allowance, at_least};
 use crate::denials::Denied;
+use crate::metering::{Charge, billionths};
 
 /// A call outlives its connection, so the cap on connections does not bound calls.
 const MOST_IN_FLIGHT: u32 = 64;
@@ -20,15 +22,16 @@ pub(crate) struct Budget {
 
 #[derive(Default)]
 struct State {
-    step_limit: u32,
-    token_limit: Option<u64>,
-    steps: u32,
-    tokens: u64,
+    limits: tiltyard_evidence::Budget,
+    steps: Allowance,
+    side_calls: Allowance,
+    tokens: Allowance,
+    cost: Allowance,
+    /// The most tokens, and the most cost, of any call so far.
+    largest: Option<Charge>,
     in_flight: u32,
-    /// One for each call in flight that has no answer yet.
-    reserved_steps: u32,
-    reserved_tokens: u128,
-    largest_call: Option<u64>,
+    /// Of the calls in flight, those that have no answer yet.
+    unanswered: u32,
     rejected: u32,
     rejected_bytes: u64,
     closed: bool,
@@ -39,37 +42,45 @@ struct State {
 /// An admitted call's reservation. Dropping it ends the call, and charges what was noted on it.
 pub(crate) struct Ticket {
     budget: Budget,
-    reserved_tokens: u64,
+    reserved: Reserved,
     answered: bool,
-    tokens: u64,
+    charge: Charge,
     rejected_bytes: Option<u64>,
 }
 
+#[derive(Clone, Copy)]
+struct Reserved {
+    /// A side call in place of a step.
+    side: bool,
+    most: Charge,
+}
+
 impl Budget {
-    pub(crate) fn new(step_limit: u32, token_limit: Option<u64>) -> Self {
-        let state = State { step_limit, token_limit, ..State::default() };
+    pub(crate) fn new(limits: tiltyard_evidence::Budget) -> Self {
+        let state = State {
+            limits,
+            steps: Allowance::of(Some(limits.steps.into())),
+            side_calls: Allowance::of(Some(limits.side_calls.into())),
+            tokens: Allowance::of(limits.tokens),
+            cost: Allowance::of(limits.cost.map(billionths)),
+            ..State::default()
+        };
         Self { state: watch::Sender::new(state), steps: watch::Sender::new(0) }
     }
 
-    /// Waits while open reservations leave the answer in doubt. `most_tokens` is the call's own upper bound.
-    pub(crate) async fn admit(&self, most_tokens: Option<u64>) -> Result<Ticket, Denied> {
+    /// Waits while open reservations leave the answer in doubt. `most` is the call's own upper bound.
+    pub(crate) async fn admit(&self, side: bool, most: Option<Charge>) -> Result<Ticket, Denied> {
         let mut changes = self.state.subscribe();
         loop {
             let mut reserved = Ok(None);
             // A new reservation lets no waiting call in, so nobody is woken.
             self.state.send_if_modified(|state| {
-                reserved = state.reserve(most_tokens);
+                reserved = state.reserve(side, most);
                 false
             });
-            if let Some(reserved_tokens) = reserved? {
-                let budget = self.clone();
-                return Ok(Ticket {
-                    budget,
-                    reserved_tokens,
-                    answered: false,
-                    tokens: 0,
-                    rejected_bytes: None,
-                });
+            if let Some(reserved) = reserved? {
+                let (budget, charge) = (self.clone(), Charge::default());
+                return Ok(Ticket { budget, reserved, answered: false, charge, rejected_bytes: None });
             }
             let _ = changes.changed().await;
         }
@@ -80,6 +91,8 @@ impl Budget {
         let reason = match denial {
             Denial::StepLimit => StopReason::StepLimit,
             Denial::TokenLimit => StopReason::TokenLimit,
+            Denial::CostLimit => StopReason::CostLimit,
+            Denial::SpendLimit => StopReason::SpendLimit,
             Denial::Closed | Denial::BadToken | Denial::BadRequest => return,
         };
         self.state.send_modify(|state| state.spent = state.spent.or(Some(reason)));
@@ -118,34 +131,47 @@ impl Budget {
 }
 
 impl State {
-    /// Gives the tokens reserved, or `None` when the call must wait.
-    fn reserve(&mut self, most_tokens: Option<u64>) -> Result<Option<u64>, Denied> {
-        if let Some(denied) = self.denial() {
+    /// `None` when the call must wait.
+    fn reserve(&mut self, side: bool, most: Option<Charge>) -> Result<Option<Reserved>, Denied> {
+        let side = side && !self.side_calls.is_spent();
+        if let Some(denied) = self.denial(side) {
             return Err(denied);
         }
-        let tokens_at_stake = u128::from(self.tokens) + self.reserved_tokens;
         if self.in_flight >= MOST_IN_FLIGHT
-            || self.steps + self.reserved_steps >= self.step_limit
-            || self.rejected + self.reserved_steps >= MOST_REJECTED
-            || self.token_limit.is_some_and(|limit| tokens_at_stake >= limit.into())
+            || self.rejected + self.unanswered >= MOST_REJECTED
+            || self.calls(side).is_in_doubt()
+            || self.tokens.is_in_doubt()
+            || self.cost.is_in_doubt()
         {
             return Ok(None);
         }
-        // Until one call has been metered, nothing is known of what the provider adds to a request.
-        let tokens = most_tokens.zip(self.largest_call).map_or(u64::MAX, |(own, seen)| own.max(seen));
+        let most = Charge {
+            tokens: at_least(most.map(|most| most.tokens), self.largest.map(|seen| seen.tokens)),
+            cost: at_least(most.map(|most| most.cost), self.largest.map(|seen| seen.cost)),
+        };
         self.in_flight += 1;
-        self.reserved_steps += 1;
-        self.reserved_tokens += u128::from(tokens);
-        Ok(Some(tokens))
+        self.unanswered += 1;
+        self.calls(side).reserve(1);
+        self.tokens.reserve(most.tokens);
+        self.cost.reserve(most.cost);
+        Ok(Some(Reserved { side, most }))
     }
 
-    fn denial(&self) -> Option<Denied> {
+    fn calls(&mut self, side: bool) -> &mut Allowance {
+        if side { &mut self.side_calls } else { &mut self.steps }
+    }
+
+    fn denial(&self, side: bool) -> Option<Denied> {
+        // An agent may tidy up after its last step, but not once it has been told to stop.
+        let is_tidying_up = side && self.spent.is_none();
         if self.closed {
             Some(Denied::Closed)
-        } else if self.steps >= self.step_limit {
-            Some(Denied::Steps(self.step_limit))
-        } else if let Some(limit) = self.token_limit.filter(|&limit| self.tokens >= limit) {
-            Some(Denied::Tokens(limit))
+        } else if self.steps.is_spent() && !is_tidying_up {
+            Some(Denied::Steps(self.limits.steps))
+        } else if self.tokens.is_spent() {
+            self.limits.tokens.map(Denied::Tokens)
+        } else if self.cost.is_spent() {
+            self.limits.cost.map(Denied::Cost)
         } else if self.rejected >= MOST_REJECTED || self.rejected_bytes >= MOST_REJECTED_BYTES {
             Some(Denied::TooManyRejected)
         } else {
@@ -155,23 +181,30 @@ impl State {
 }
 
 impl Ticket {
-    /// Uses up the reserved step. `record` gets its number under the lock, so steps are logged in order.
-    pub(crate) fn answer(&mut self, record: impl FnOnce(u32)) {
+    /// Uses up the reserved call. `record` gets a step's number under the lock, so steps are logged in order.
+    pub(crate) fn answer(&mut self, record: impl FnOnce(Option<u32>)) {
         self.answered = true;
         self.budget.state.send_modify(|state| {
-            state.reserved_steps -= 1;
-            state.steps += 1;
-            record(state.steps);
-            self.budget.steps.send_replace(state.steps);
+            state.unanswered -= 1;
+            state.calls(self.reserved.side).settle(1, 1);
+            let step = (!self.reserved.side).then(|| *self.budget.steps.borrow() + 1);
+            record(step);
+            if let Some(step) = step {
+                self.budget.steps.send_replace(step);
+            }
         });
+    }
+
+    pub(crate) fn is_side(&self) -> bool {
+        self.reserved.side
     }
 
     pub(crate) fn is_answered(&self) -> bool {
         self.answered
     }
 
-    pub(crate) fn charge(&mut self, tokens: Tokens) {
-        self.tokens = tokens.input.saturating_add(tokens.output);
+    pub(crate) fn charge(&mut self, charge: Charge) {
+        self.charge = charge;
     }
 
     pub(crate) fn reject(&mut self, request_size: usize) {
@@ -183,12 +216,15 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         self.budget.state.send_modify(|state| {
             state.in_flight -= 1;
-            state.reserved_tokens -= u128::from(self.reserved_tokens);
+            let Charge { tokens, cost } = self.charge;
+            state.tokens.settle(self.reserved.most.tokens, tokens);
+            state.cost.settle(self.reserved.most.cost, cost);
             if self.answered {
-                state.tokens = state.tokens.saturating_add(self.tokens);
-                state.largest_call = state.largest_call.max(Some(self.tokens));
+                let seen = state.largest.unwrap_or_default();
+                state.largest = Some(Charge { tokens: tokens.max(seen.tokens), cost: cost.max(seen.cost) });
             } else {
-                state.reserved_steps -= 1;
+                state.unanswered -= 1;
+                state.calls(self.reserved.side).settle(1, 0);
             }
             if let Some(bytes) = self.rejected_bytes {
                 state.rejected += 1;
@@ -205,23 +241,31 @@ mod tests {
 
     use super::*;
 
+    fn budget(steps: u32, tokens: Option<u64>) -> Budget {
+        Budget::new(tiltyard_evidence::Budget { steps, side_calls: 2, tokens, ..Default::default() })
+    }
+
+    fn side(budget: &Budget) -> Option<Result<Ticket, Denied>> {
+        budget.admit(true, None).now_or_never()
+    }
+
     /// `None` when the call has to wait.
     fn ask(budget: &Budget, most_tokens: Option<u64>) -> Option<Result<Ticket, Denied>> {
-        budget.admit(most_tokens).now_or_never()
+        budget.admit(false, most_tokens.map(|tokens| Charge { tokens, cost: 0 })).now_or_never()
     }
 
     fn admitted(budget: &Budget, most_tokens: Option<u64>) -> Ticket {
         ask(budget, most_tokens).unwrap().unwrap()
     }
 
-    fn complete(mut ticket: Ticket, output: u64) {
+    fn complete(mut ticket: Ticket, tokens: u64) {
         ticket.answer(|_| ());
-        ticket.charge(Tokens { output, ..Tokens::default() });
+        ticket.charge(Charge { tokens, cost: 0 });
     }
 
     #[test]
     fn only_an_answer_uses_up_a_step() {
-        let budget = Budget::new(1, None);
+        let budget = budget(1, None);
         let failing = admitted(&budget, None);
         assert!(ask(&budget, None).is_none());
         drop(failing);
@@ -230,8 +274,27 @@ mod tests {
     }
 
     #[test]
+    fn side_calls_past_their_cap_are_steps() {
+        let budget = budget(1, None);
+        let both = [side(&budget), side(&budget)].map(|ticket| ticket.unwrap().unwrap());
+        assert!(both.iter().all(Ticket::is_side) && side(&budget).is_none());
+        both.into_iter().for_each(|ticket| complete(ticket, 1));
+        complete(side(&budget).unwrap().unwrap(), 1);
+        assert!(matches!(side(&budget), Some(Err(Denied::Steps(1)))));
+    }
+
+    #[test]
+    fn a_side_call_may_follow_the_last_step_but_not_a_denial() {
+        let budget = budget(1, None);
+        complete(admitted(&budget, None), 1);
+        complete(side(&budget).unwrap().unwrap(), 1);
+        budget.note_denial(Denial::StepLimit);
+        assert!(matches!(side(&budget), Some(Err(Denied::Steps(1)))));
+    }
+
+    #[test]
     fn calls_of_unknown_size_go_one_at_a_time() {
-        let budget = Budget::new(99, Some(1_000));
+        let budget = budget(99, Some(1_000));
         let first = admitted(&budget, Some(1));
         assert!(ask(&budget, Some(1)).is_none());
         complete(first, 400);
@@ -244,14 +307,14 @@ mod tests {
 
     #[test]
     fn calls_in_flight_are_capped() {
-        let budget = Budget::new(999, None);
+        let budget = budget(999, None);
         let tickets: Vec<_> = (0..100).filter_map(|_| ask(&budget, None)).collect();
         assert_eq!(tickets.len(), 64);
     }
 
     #[test]
     fn rejected_calls_are_capped_by_size() {
-        let budget = Budget::new(5, None);
+        let budget = budget(5, None);
         (0..16).for_each(|_| admitted(&budget, None).reject(64 << 20));
         assert!(matches!(ask(&budget, None), Some(Err(Denied::TooManyRejected))));
     }
@@ -263,7 +326,7 @@ mod tests {
         fn any_interleaving_overshoots_by_less_than_one_call(
             moves in prop::collection::vec((0..5u8, 1..200u64, any::<usize>()), 0..200),
         ) {
-            let budget = Budget::new(12, Some(1_000));
+            let budget = budget(12, Some(1_000));
             let mut open = Vec::new();
             for (action, cost, pick) in moves {
                 if action < 3 {
@@ -278,8 +341,10 @@ mod tests {
             }
             open.into_iter().for_each(|(ticket, cost)| complete(ticket, cost));
             let state = budget.state.borrow();
-            prop_assert!(state.steps <= 12 && state.tokens < 1_000 + state.largest_call.unwrap_or(0));
-            prop_assert_eq!((state.in_flight, state.reserved_steps, state.reserved_tokens), (0, 0, 0));
+            prop_assert!(*budget.steps.borrow() <= 12);
+            prop_assert!(state.tokens.used() < 1_000 + state.largest.unwrap_or_default().tokens);
+            prop_assert_eq!((state.in_flight, state.unanswered), (0, 0));
+            prop_assert!([&state.steps, &state.tokens].iter().all(|left| left.is_spent() == left.is_in_doubt()));
         }
     }
 }

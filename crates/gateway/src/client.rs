@@ -1,30 +1,33 @@
-//! Connections to providers, shared by a run's trials.
+//! What a run's trials share: connections, the providers' limits and the spend cap.
 
 use std::error::Error;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use tiltyard_spec::Model;
 use url::{Host, Url};
 
-const CONNECT_TIME: Duration = Duration::from_secs(30);
+use crate::pool::{Lease, Pools};
+use crate::spend::{Spend, SpendCap};
 
-/// A reasoning model may think for minutes before its first byte.
-const IDLE_TIME: Duration = Duration::from_secs(600);
+const CONNECT_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("cannot set up connections to the provider: {0}")]
 pub struct GatewayError(String);
 
-/// A run's connection pools and TLS settings. Clones share them.
+/// One for each run. Clones share everything.
 #[derive(Clone)]
-pub struct Client(Arc<Pools>);
+pub struct Client(Arc<Run>);
 
-struct Pools {
-    direct: Pool,
-    proxied: Pool,
+struct Run {
+    direct: Connections,
+    proxied: Connections,
+    pools: Pools,
+    spend: Option<Spend>,
 }
 
-struct Pool {
+struct Connections {
     proxied: bool,
     http: reqwest::Client,
     /// Built on first use: the system's roots are slow to load, and a machine may have none.
@@ -32,29 +35,43 @@ struct Pool {
 }
 
 impl Client {
-    pub fn new() -> Result<Self, GatewayError> {
+    pub fn new(spend: Option<SpendCap>) -> Result<Self, GatewayError> {
         // This fails only when the process has already chosen its cryptography.
         #[allow(
             deprecated,
             reason = "ring has no post-quantum key exchange, but builds with only a C compiler"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Ok(Self(Arc::new(Pools { direct: Pool::new(false)?, proxied: Pool::new(true)? })))
+        let (direct, proxied) = (Connections::new(false)?, Connections::new(true)?);
+        Ok(Self(Arc::new(Run { direct, proxied, pools: Pools::default(), spend: spend.map(Spend::new) })))
     }
 
-    pub(crate) fn pool_for(&self, url: &Url) -> Result<&reqwest::Client, GatewayError> {
-        let pool = if is_loopback(url) { &self.0.direct } else { &self.0.proxied };
+    /// The least busy member of the model's pool, for one try to keep.
+    pub fn lease(&self, model: &Arc<Model>) -> Lease {
+        self.0.pools.lease(model)
+    }
+
+    pub fn is_cap_reached(&self) -> bool {
+        self.spend().is_some_and(Spend::is_reached)
+    }
+
+    pub(crate) fn spend(&self) -> Option<&Spend> {
+        self.0.spend.as_ref()
+    }
+
+    pub(crate) fn http_for(&self, url: &Url) -> Result<&reqwest::Client, GatewayError> {
+        let way = if is_loopback(url) { &self.0.direct } else { &self.0.proxied };
         if url.scheme() != "https" {
-            return Ok(&pool.http);
+            return Ok(&way.http);
         }
-        pool.https
-            .get_or_init(|| build(reqwest::Client::builder(), pool.proxied))
+        way.https
+            .get_or_init(|| build(reqwest::Client::builder(), way.proxied))
             .as_ref()
             .map_err(Clone::clone)
     }
 }
 
-impl Pool {
+impl Connections {
     fn new(proxied: bool) -> Result<Self, GatewayError> {
         let http = build(reqwest::Client::builder().tls_certs_only([]), proxied)?;
         Ok(Self { proxied, http, https: OnceLock::new() })
@@ -68,7 +85,6 @@ fn build(builder: reqwest::ClientBuilder, proxied: bool) -> Result<reqwest::Clie
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECT_TIME)
-        .read_timeout(IDLE_TIME)
         .build()
         .map_err(|error| GatewayError(describe(error)))
 }
@@ -102,10 +118,10 @@ mod tests {
 
     #[test]
     fn plain_http_loads_no_roots() {
-        let client = Client::new().unwrap();
-        client.pool_for(&"http://localhost/v1".parse().unwrap()).unwrap();
+        let client = Client::new(None).unwrap();
+        client.http_for(&"http://localhost/v1".parse().unwrap()).unwrap();
         assert!(client.0.direct.https.get().is_none());
-        let _ = client.pool_for(&"https://localhost/v1".parse().unwrap());
+        let _ = client.http_for(&"https://localhost/v1".parse().unwrap());
         assert!(client.0.direct.https.get().is_some());
     }
 }

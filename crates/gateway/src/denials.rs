@@ -1,13 +1,17 @@
 //! Why the gateway turns a call away, and the bounded record of it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use hyper::StatusCode;
+use hyper::header::HeaderValue;
+use serde_json::json;
 use tiltyard_evidence::{Denial, Event, Recorder};
+use tiltyard_protocol::{ApiError, Protocol, Refused};
 
-use crate::chat;
+use crate::agent::{self, Response};
 use crate::failure::shorten;
 use crate::intake::LARGEST_REQUEST;
+use crate::lock;
 
 /// Counted for each reason, so that a flood of one kind cannot hide a spent budget.
 const RECORDED_ONE_BY_ONE: u64 = 100;
@@ -18,12 +22,18 @@ pub(crate) enum Denied {
     Steps(u32),
     #[error("this trial's budget of {0} tokens is spent")]
     Tokens(u64),
+    #[error("this trial's cost budget of {0} is spent")]
+    Cost(f64),
+    #[error("the run's spend cap is reached")]
+    Spend,
     #[error("this trial is over")]
     Closed,
-    #[error("send this trial's token, which is in OPENAI_API_KEY, as `Authorization: Bearer TOKEN`")]
+    #[error("send this trial's token, which is in OPENAI_API_KEY, as the API key")]
     BadToken,
-    #[error("this gateway serves only POST {} and GET {}", chat::CALL_PATH, chat::MODELS_PATH)]
+    #[error("this gateway serves only model calls, token counts and the list of models")]
     UnknownPath,
+    #[error("this gateway has no websockets: send a POST")]
+    Websocket,
     #[error("the body is larger than {} MiB", LARGEST_REQUEST >> 20)]
     TooLarge,
     #[error("the body took too long to arrive")]
@@ -34,13 +44,32 @@ pub(crate) enum Denied {
     BadBody(String),
 }
 
+impl From<Refused> for Denied {
+    fn from(refused: Refused) -> Self {
+        Self::BadBody(refused.0)
+    }
+}
+
 impl Denied {
+    pub(crate) fn response(&self, protocol: Protocol) -> Response {
+        let code = json!(self.reason()).as_str().unwrap_or_default().to_owned();
+        let error = ApiError { status: self.status().as_u16(), code, message: self.to_string() };
+        let mut response = agent::error(protocol, &error);
+        if self.status() == StatusCode::PAYMENT_REQUIRED {
+            response.headers_mut().insert(agent::SHOULD_RETRY, HeaderValue::from_static("false"));
+        }
+        response
+    }
+
     /// A spent budget is 402, which ends the stock agents; after a 429 they retry for minutes.
-    pub(crate) fn status(&self) -> StatusCode {
+    fn status(&self) -> StatusCode {
         match self {
-            Self::Steps(_) | Self::Tokens(_) | Self::Closed => StatusCode::PAYMENT_REQUIRED,
+            Self::Steps(_) | Self::Tokens(_) | Self::Cost(_) | Self::Spend | Self::Closed => {
+                StatusCode::PAYMENT_REQUIRED
+            }
             Self::BadToken => StatusCode::UNAUTHORIZED,
             Self::UnknownPath => StatusCode::NOT_FOUND,
+            Self::Websocket => StatusCode::UPGRADE_REQUIRED,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::TooManyRejected | Self::BadBody(_) => StatusCode::BAD_REQUEST,
@@ -51,6 +80,8 @@ impl Denied {
         match self {
             Self::Steps(_) => Denial::StepLimit,
             Self::Tokens(_) => Denial::TokenLimit,
+            Self::Cost(_) => Denial::CostLimit,
+            Self::Spend => Denial::SpendLimit,
             Self::Closed => Denial::Closed,
             Self::BadToken => Denial::BadToken,
             _ => Denial::BadRequest,
@@ -77,7 +108,7 @@ impl Denials {
 
     /// Records how many denials were left out.
     pub(crate) fn record_overflow(&self) {
-        for &(reason, count) in self.counts.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+        for &(reason, count) in lock(&self.counts).iter() {
             if count > RECORDED_ONE_BY_ONE {
                 let cause = format!("{} more calls were denied for this reason", count - RECORDED_ONE_BY_ONE);
                 self.write(String::new(), reason, cause);
@@ -86,7 +117,7 @@ impl Denials {
     }
 
     fn count(&self, reason: Denial) -> u64 {
-        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counts = lock(&self.counts);
         if let Some((_, count)) = counts.iter_mut().find(|(counted, _)| *counted == reason) {
             *count += 1;
             return *count;

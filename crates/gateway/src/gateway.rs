@@ -1,12 +1,14 @@
 //! One try's gateway, as the runner sees it.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tiltyard_evidence::{Recorder, StopReason};
-use tiltyard_spec::Model;
+use tiltyard_protocol::{Notes, Translator};
+use tiltyard_spec::System;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -14,26 +16,29 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::budget::Budget;
+use crate::clock::Clock;
 use crate::denials::Denials;
 use crate::intake::Intake;
 use crate::outage::Outage;
 use crate::redact::Redactor;
 use crate::upstream::Upstream;
-use crate::{Client, server};
+use crate::{Client, Lease, Recording, lock, server};
 
 /// How long the last answers may take to reach an agent that is slow to read them.
 const DELIVERY_TIME: Duration = Duration::from_secs(1);
 
 pub struct Settings {
-    pub model: Arc<Model>,
+    pub system: Arc<System>,
+    /// Of the system's model.
+    pub lease: Lease,
     /// With `attempt`, this picks a script's replies.
     pub task: String,
     pub attempt: u32,
     /// What the agent presents in place of the provider's key.
     pub token: String,
-    pub steps: u32,
-    /// Input and output together.
-    pub tokens: Option<u64>,
+    pub budget: tiltyard_evidence::Budget,
+    /// Answers in place of the model.
+    pub replay: Option<Recording>,
     /// Awaited before a call goes out, so that what it records lies between the steps.
     pub before_call: Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
 }
@@ -47,11 +52,16 @@ pub struct Gateway {
 /// What a gateway's tasks have in common.
 pub(crate) struct Shared {
     pub(crate) settings: Settings,
+    pub(crate) client: Client,
     pub(crate) recorder: Recorder,
     pub(crate) upstream: Upstream,
     pub(crate) redactor: Redactor,
     pub(crate) intake: Intake,
     pub(crate) budget: Budget,
+    pub(crate) clock: Clock,
+    pub(crate) translator: Mutex<Translator>,
+    pub(crate) rejected_key: Mutex<Option<String>>,
+    recorded_notes: Mutex<HashSet<String>>,
     pub(crate) outage: Outage,
     pub(crate) denials: Denials,
     pub(crate) next_call: AtomicU64,
@@ -62,16 +72,28 @@ pub(crate) struct Shared {
     pub(crate) ended: CancellationToken,
 }
 
+impl Shared {
+    /// Leaves out what this try has recorded already: most notes come again with every call.
+    pub(crate) fn new_notes(&self, notes: Notes) -> Vec<String> {
+        let mut recorded = lock(&self.recorded_notes);
+        notes.into_vec().into_iter().filter(|note| recorded.insert(note.clone())).collect()
+    }
+}
+
 impl Gateway {
-    /// Must be called within a Tokio runtime.
-    pub fn start(listener: TcpListener, client: &Client, settings: Settings, recorder: Recorder) -> Self {
+    /// Starts the agent's clock. Must be called within a Tokio runtime.
+    pub fn start(listener: TcpListener, client: &Client, mut settings: Settings, recorder: Recorder) -> Self {
         let ended = CancellationToken::new();
-        let upstream = Upstream::new(client, &settings);
         let shared = Arc::new(Shared {
-            redactor: Redactor::new(upstream.key().unwrap_or_default()),
-            upstream,
+            client: client.clone(),
+            redactor: Redactor::of(&settings.system.model.provider),
+            upstream: Upstream::new(client, &mut settings),
             intake: Intake::new(),
-            budget: Budget::new(settings.steps, settings.tokens),
+            budget: Budget::new(settings.budget),
+            clock: Clock::start(Duration::from_millis(settings.budget.timeout_ms), recorder.clone()),
+            translator: Mutex::default(),
+            rejected_key: Mutex::default(),
+            recorded_notes: Mutex::default(),
             outage: Outage::default(),
             denials: Denials::new(recorder.clone()),
             next_call: AtomicU64::new(0),
@@ -85,13 +107,19 @@ impl Gateway {
         Self { shared, _end_on_drop: ended.drop_guard() }
     }
 
-    /// Resolves when the try should be stopped: `StepLimit`, `TokenLimit` or `ProviderDown`. Cancel-safe.
+    /// Resolves when the try should be stopped, for any reason but `Interrupted`. Cancel-safe.
     pub async fn spent(&self) -> StopReason {
         tokio::select! {
             biased;
             reason = self.shared.budget.spent() => reason,
             () = self.shared.outage.declared() => StopReason::ProviderDown,
+            () = self.shared.clock.run_out() => StopReason::TimeLimit,
         }
+    }
+
+    /// The cause, if the provider's latest response rejected the key or found its account out of credit.
+    pub fn rejected_key(&self) -> Option<String> {
+        lock(&self.shared.rejected_key).clone()
     }
 
     /// The steps used so far.

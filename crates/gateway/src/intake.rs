@@ -14,8 +14,14 @@ pub(crate) const LARGEST_REQUEST: usize = 64 << 20;
 const MOST_BUFFERED: usize = 2 * LARGEST_REQUEST;
 const BODY_TIME: Duration = Duration::from_secs(60);
 
-/// One permit for each byte that may be held.
-pub(crate) struct Intake(Arc<Semaphore>);
+/// A parsed body may take 50 times the memory of its text.
+const MOST_PARSED: usize = 2;
+
+pub(crate) struct Intake {
+    /// One permit for each byte that may be held.
+    room: Arc<Semaphore>,
+    parsers: Arc<Semaphore>,
+}
 
 /// A body, which keeps its room until the last reference to it is gone.
 struct Held {
@@ -31,7 +37,11 @@ impl AsRef<[u8]> for Held {
 
 impl Intake {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(Semaphore::new(MOST_BUFFERED)))
+        Self { room: Arc::new(Semaphore::new(MOST_BUFFERED)), parsers: Arc::new(Semaphore::new(MOST_PARSED)) }
+    }
+
+    pub(crate) async fn turn_to_parse(&self) -> Result<OwnedSemaphorePermit, Denied> {
+        Arc::clone(&self.parsers).acquire_owned().await.map_err(|_| Denied::Closed)
     }
 
     pub(crate) async fn read(&self, body: Incoming) -> Result<Bytes, Denied> {
@@ -41,7 +51,7 @@ impl Intake {
         }
         // All the room is taken first, as half-read bodies could otherwise wait for each other forever.
         let mut room =
-            Arc::clone(&self.0).acquire_many_owned(size as u32).await.map_err(|_| Denied::Closed)?;
+            Arc::clone(&self.room).acquire_many_owned(size as u32).await.map_err(|_| Denied::Closed)?;
         let bytes = tokio::time::timeout(BODY_TIME, collect(body)).await.map_err(|_| Denied::TooSlow)??;
         Ok(Bytes::from_owner(Held { _room: room.split(bytes.len()), bytes }))
     }

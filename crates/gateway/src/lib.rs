@@ -3,26 +3,45 @@
 //! It touches the listener it is handed, the configured provider and the try's recorder, and nothing
 //! else. It starts and ends no process, and gives no trial its status. `docs/models.md` has the rules.
 
+mod admission;
 mod agent;
+mod allowance;
 mod answer;
 mod budget;
 mod call;
-mod chat;
+mod caller;
 mod client;
+mod clock;
 mod denials;
 mod failure;
 mod gateway;
 mod intake;
-mod json;
+mod metering;
+mod models;
 mod outage;
+mod passed_headers;
+mod pool;
+mod reading;
+mod recording;
 mod redact;
+mod relay;
+mod request;
 mod retry;
+mod script;
 mod server;
-mod sse;
+mod spend;
 mod upstream;
 
 pub use client::{Client, GatewayError};
 pub use gateway::{Gateway, Settings};
+pub use pool::Lease;
+pub use recording::Recording;
+pub use spend::SpendCap;
+
+/// No lock here guards anything that a panic could leave half done.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 /// A repeatable property test that leaves no files.
 #[cfg(test)]

@@ -1,6 +1,9 @@
-//! Takes the provider's key out of what the provider sends.
+//! Takes the provider's keys out of what the provider sends.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use tiltyard_spec::Provider;
 
 const MARK: &[u8] = b"[redacted]";
 
@@ -10,7 +13,10 @@ const MOST_BACKSLASHES: usize = 8;
 /// Text that is cut off this far into the key, or further, loses that part too.
 const TELLING_PREFIX: usize = 8;
 
-pub(crate) struct Redactor {
+/// The longest first, since one may be the start of another.
+pub(crate) struct Redactor(Vec<Secret>);
+
+struct Secret {
     /// Without backslashes, which matching skips.
     key: String,
     /// A key such as `none` or `password` also occurs in honest answers, which must not be changed.
@@ -18,21 +24,52 @@ pub(crate) struct Redactor {
 }
 
 impl Redactor {
-    /// An empty key matches nothing.
-    pub(crate) fn new(key: &str) -> Self {
+    /// For every key of the pool, and every secret header.
+    pub(crate) fn of(provider: &Provider) -> Self {
+        let Provider::Remote(remote) = provider else { return Self(Vec::new()) };
+        let keys = remote.pool.iter().filter_map(|access| access.key.as_ref());
+        let values = keys.chain(remote.secret_headers.iter().map(|(_, value)| value));
+        // Of a value such as `Bearer KEY`, a provider may echo only the last word.
+        let values = values.map(|value| value.reveal().trim());
+        Self::new(values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]))
+    }
+
+    pub(crate) fn new<'a>(keys: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut keys: Vec<_> = keys.into_iter().collect();
+        keys.sort_unstable_by_key(|&key| (Reverse(key.len()), key));
+        keys.dedup();
+        Self(keys.into_iter().map(Secret::new).collect())
+    }
+
+    /// For a model's answer, where a placeholder is left alone.
+    pub(crate) fn scrub<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        without(self.0.iter().filter(|secret| !secret.is_placeholder), text)
+    }
+
+    /// For anything else, where a placeholder is taken out if it stands as a word.
+    pub(crate) fn scrub_error<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        without(self.0.iter(), text)
+    }
+
+    pub(crate) fn finds(&self, text: &[u8]) -> bool {
+        matches!(self.scrub_error(text), Cow::Owned(_))
+    }
+}
+
+fn without<'a, 's>(secrets: impl Iterator<Item = &'s Secret>, text: &'a [u8]) -> Cow<'a, [u8]> {
+    secrets.fold(text.into(), |text, secret| secret.take_out(&text).map_or(text, Cow::Owned))
+}
+
+impl Secret {
+    fn new(key: &str) -> Self {
         let is_plain =
             key.bytes().all(|b| b.is_ascii_alphabetic()) || key.bytes().all(|b| b.is_ascii_digit());
         Self { key: key.replace('\\', ""), is_placeholder: key.len() < if is_plain { 16 } else { 8 } }
     }
 
-    /// For a model's answer, where a placeholder is left alone.
-    pub(crate) fn scrub<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.is_placeholder { text.into() } else { self.scrub_error(text) }
-    }
-
-    /// For anything else, where a placeholder is taken out if it stands as a word.
-    pub(crate) fn scrub_error<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
-        let Some(&first) = self.key.as_bytes().first() else { return text.into() };
+    /// `None` if the key is not in `text`, or is empty.
+    fn take_out(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let &first = self.key.as_bytes().first()?;
         let (mut scrubbed, mut copied) = (Vec::new(), 0);
         for start in memchr::memchr2_iter(first, b'\\', text) {
             if start >= copied
@@ -44,14 +81,10 @@ impl Redactor {
             }
         }
         if copied == 0 {
-            return text.into();
+            return None;
         }
         scrubbed.extend_from_slice(&text[copied..]);
-        scrubbed.into()
-    }
-
-    pub(crate) fn finds(&self, text: &[u8]) -> bool {
-        matches!(self.scrub_error(text), Cow::Owned(_))
+        Some(scrubbed)
     }
 
     fn end_of_key(&self, text: &[u8], start: usize) -> Option<usize> {
@@ -94,7 +127,7 @@ mod tests {
     use super::*;
 
     fn both(key: &str, text: &str) -> [String; 2] {
-        let redactor = Redactor::new(key);
+        let redactor = Redactor::new([key]);
         [redactor.scrub(text.as_bytes()), redactor.scrub_error(text.as_bytes())]
             .map(|text| String::from_utf8(text.into_owned()).unwrap())
     }

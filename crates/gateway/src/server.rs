@@ -6,24 +6,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::body::Incoming;
-use hyper::header::AUTHORIZATION;
+use hyper::header::UPGRADE;
+use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{HeaderMap, Method, Request, StatusCode};
+use hyper::{Method, Request, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use subtle::ConstantTimeEq;
+use tiltyard_protocol::{Protocol, Route};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
+use crate::admission::Admission;
 use crate::agent::{self, Agent, Response};
 use crate::denials::Denied;
 use crate::gateway::Shared;
-use crate::{call, chat};
+use crate::metering::tokens_in;
+use crate::request::{self, Head};
+use crate::{call, caller, models};
 
 const MOST_CONNECTIONS: usize = 128;
 const LARGEST_HEAD: usize = 64 << 10;
+
+/// Each call's path is recorded.
+const LONGEST_PATH: usize = 1024;
 
 /// Also how long an idle connection is kept.
 const HEAD_TIME: Duration = Duration::from_secs(60);
@@ -80,48 +87,61 @@ async fn linger(mut stream: TcpStream) {
 }
 
 async fn respond(request: Request<Incoming>, shared: &Arc<Shared>) -> Response {
-    let path = request.uri().path().to_owned();
-    route(request, shared).await.unwrap_or_else(|denied| {
+    let (head, body) = request.into_parts();
+    let path = caller::path_without(&head.uri, &shared.settings.token);
+    let known = Protocol::of_path(&path).filter(|_| path.len() <= LONGEST_PATH);
+    let protocol = known.as_ref().map_or_else(|| caller::likely_protocol(&head), |(protocol, _)| *protocol);
+    let route = known.map(|(_, route)| route);
+    dispatch(head, &path, protocol, route, body, shared).await.unwrap_or_else(|denied| {
         shared.denials.record(&path, &denied);
         shared.budget.note_denial(denied.reason());
-        agent::json(denied.status(), chat::error::denial(&denied))
+        denied.response(protocol)
     })
 }
 
-async fn route(request: Request<Incoming>, shared: &Arc<Shared>) -> Result<Response, Denied> {
-    let authorised = check_token(request.headers(), &shared.settings.token);
-    match (request.method(), request.uri().path()) {
-        (&Method::POST, chat::CALL_PATH) => {
+async fn dispatch(
+    head: Parts,
+    path: &str,
+    protocol: Protocol,
+    route: Option<Route>,
+    body: Incoming,
+    shared: &Arc<Shared>,
+) -> Result<Response, Denied> {
+    let authorised = caller::check_token(&head, &shared.settings.token);
+    match (&head.method, route) {
+        (&Method::POST, Some(Route::CountTokens)) => {
             authorised?;
-            start_call(request.into_body(), shared).await
+            let tokens = tokens_in(shared.intake.read(body).await?.len());
+            Ok(agent::json(StatusCode::OK, protocol.codec().write_token_count(tokens)))
         }
-        (&Method::GET, chat::MODELS_PATH) => {
+        (&Method::POST, Some(route)) => {
             authorised?;
-            Ok(agent::json(StatusCode::OK, chat::models(&shared.settings.model.model)))
+            start_call(Head { path: path.to_owned(), protocol, route, headers: head.headers }, body, shared)
+                .await
+        }
+        (&Method::GET, Some(_)) if head.headers.contains_key(UPGRADE) => Err(Denied::Websocket),
+        (&Method::GET, _) if models::PATHS.contains(&head.uri.path()) => {
+            authorised?;
+            Ok(agent::json(StatusCode::OK, models::list(protocol, &shared.settings.system.model.model)))
         }
         _ => Err(Denied::UnknownPath),
     }
 }
 
-fn check_token(headers: &HeaderMap, token: &str) -> Result<(), Denied> {
-    let value = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let (scheme, given) = value.and_then(|value| value.split_once(' ')).ok_or(Denied::BadToken)?;
-    let matches = bool::from(given.trim_start().as_bytes().ct_eq(token.as_bytes()));
-    if matches && scheme.eq_ignore_ascii_case("bearer") { Ok(()) } else { Err(Denied::BadToken) }
-}
-
 /// This future is dropped when the agent hangs up, so an admitted call gets a task of its own.
-async fn start_call(body: Incoming, shared: &Arc<Shared>) -> Result<Response, Denied> {
+async fn start_call(head: Head, body: Incoming, shared: &Arc<Shared>) -> Result<Response, Denied> {
+    let protocol = head.protocol;
     let body = shared.intake.read(body).await?;
-    let model = Arc::clone(&shared.settings.model);
-    let checked = shared.tasks.spawn_blocking(move || chat::Request::check(body, &model.model));
-    let request = checked.await.map_err(|_| Denied::Closed)??;
+    let (turn, own) = (shared.intake.turn_to_parse().await?, Arc::clone(shared));
+    let preparing = shared.tasks.spawn_blocking(move || {
+        let _turn = turn;
+        request::prepare(head, body, &own)
+    });
+    let (request, inbound) = preparing.await.map_err(|_| Denied::Closed)??;
     (shared.settings.before_call)().await;
-    let ticket = shared.budget.admit(request.most_tokens).await?;
+    let admission = Admission::ask(shared, &request).await?;
     let (agent, response) = Agent::new();
-    shared.tasks.spawn(call::run(Arc::clone(shared), request, ticket, agent));
+    shared.tasks.spawn(call::run(Arc::clone(shared), request, inbound, admission, agent));
     // A call gives no response when it is abandoned or cannot be recorded.
-    Ok(response
-        .await
-        .unwrap_or_else(|_| agent::json(Denied::Closed.status(), chat::error::denial(&Denied::Closed))))
+    Ok(response.await.unwrap_or_else(|_| Denied::Closed.response(protocol)))
 }

@@ -1,67 +1,154 @@
-//! Where a call goes: to a provider or to a script. Both give an HTTP response.
+//! Where a call goes: to a provider, a script or a recording. Each gives an HTTP response.
 
-use hyper::header::{ACCEPT_ENCODING, CONTENT_TYPE};
-use tiltyard_spec::{ApiKey, Provider};
-use url::Url;
+use std::sync::Arc;
+use std::time::Duration;
 
-use crate::chat::{self, Scripted};
+use hyper::HeaderMap;
+use hyper::header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderName, HeaderValue};
+use tiltyard_evidence::Tokens;
+use tiltyard_protocol::{Part, Protocol, Reply, Target, write_answer};
+use tiltyard_spec::{Provider, Remote};
+
 use crate::client::describe;
 use crate::failure::{Failure, Fault};
+use crate::metering::{size_of, tokens_in};
+use crate::passed_headers::BETA;
+use crate::pool::Member;
+use crate::recording::Playback;
+use crate::request::Request;
+use crate::script::Script;
 use crate::{Client, Settings, agent};
 
 pub(crate) enum Upstream {
-    Provider { client: Client, url: Url, key: Option<ApiKey>, retries: u32 },
-    Scripted(Scripted),
+    Provider(Endpoint),
+    Script(Script),
+    Recording(Playback),
+}
+
+pub(crate) struct Endpoint {
+    client: Client,
+    remote: Remote,
+    /// `None` if the lease is not of this model.
+    member: Option<Arc<Member>>,
 }
 
 impl Upstream {
-    pub(crate) fn new(client: &Client, settings: &Settings) -> Self {
-        match &settings.model.provider {
-            Provider::OpenAiChat { base_url, key, retries } => Self::Provider {
-                client: client.clone(),
-                url: chat::endpoint(base_url),
-                key: key.clone(),
-                retries: *retries,
-            },
-            Provider::Scripted(script) => {
-                let replies = script.replies_for(&settings.task, settings.attempt);
-                Self::Scripted(Scripted::new(settings.model.model.clone(), replies))
+    /// Takes the recording out of `settings`.
+    pub(crate) fn new(client: &Client, settings: &mut Settings) -> Self {
+        match (settings.replay.take(), &settings.system.model.provider) {
+            (Some(recording), _) => Self::Recording(Playback::new(recording)),
+            (None, Provider::Scripted { script, speaks }) => {
+                Self::Script(Script::new(script.replies_for(&settings.task, settings.attempt), *speaks))
             }
+            (None, Provider::Remote(remote)) => Self::Provider(Endpoint {
+                client: client.clone(),
+                remote: remote.clone(),
+                member: settings.lease.0.clone(),
+            }),
         }
     }
 
-    pub(crate) fn key(&self) -> Option<&str> {
+    pub(crate) fn protocol(&self, agents: Protocol) -> Protocol {
         match self {
-            Self::Provider { key, .. } => key.as_ref().map(|key| key.reveal().trim()),
-            Self::Scripted(_) => None,
+            Self::Provider(endpoint) => endpoint.remote.protocol,
+            Self::Script(script) => script.speaks.unwrap_or(agents),
+            Self::Recording(playback) => playback.protocol,
         }
     }
 
     pub(crate) fn retries(&self) -> u32 {
-        match self {
-            Self::Provider { retries, .. } => *retries,
-            Self::Scripted(_) => 0,
-        }
+        if let Self::Provider(endpoint) = self { endpoint.remote.retries } else { 0 }
     }
 
-    /// Only the body comes from the agent.
-    pub(crate) async fn send(&self, request: &chat::Request) -> Result<reqwest::Response, Failure> {
-        let (client, url) = match self {
-            Self::Provider { client, url, .. } => (client, url),
-            Self::Scripted(script) => return Ok(hyper::Response::new(script.answer(request)).into()),
+    pub(crate) fn stall(&self) -> Duration {
+        if let Self::Provider(endpoint) = self { endpoint.remote.stall } else { Duration::MAX }
+    }
+
+    pub(crate) fn member(&self) -> Option<&Member> {
+        if let Self::Provider(endpoint) = self { endpoint.member.as_deref() } else { None }
+    }
+
+    /// `side` is how the budget counts the call, which is also how a recording has sorted its replies.
+    pub(crate) async fn send(
+        &self,
+        request: &Request,
+        model: &str,
+        call: u64,
+        side: bool,
+    ) -> Result<reqwest::Response, Failure> {
+        let mut reply = match self {
+            Self::Provider(endpoint) => return endpoint.send(request, model).await,
+            Self::Script(script) => script.reply(request),
+            Self::Recording(playback) => playback.reply(side),
         };
-        let pool = client.pool_for(url).map_err(|error| Failure::new(Fault::Lasting, error.to_string()))?;
-        let mut post = pool
-            .post(url.clone())
-            .header(CONTENT_TYPE, agent::JSON)
-            .header(ACCEPT_ENCODING, "identity")
-            .body(request.outgoing().clone());
-        if let Some(key) = self.key() {
-            post = post.bearer_auth(key);
+        if reply.id.is_empty() {
+            reply.id = format!("reply_{call}");
         }
+        if reply.model.is_empty() {
+            model.clone_into(&mut reply.model);
+        }
+        reply.usage = reply.usage.or_else(|| Some(usage_by_size(request, &reply)));
+        let body =
+            write_answer(request.provider_protocol, reply, &request.outgoing_options, request.is_streamed);
+        Ok(hyper::Response::new(body).into())
+    }
+}
+
+fn usage_by_size(request: &Request, reply: &Reply) -> Tokens {
+    let reasoning = reply.parts.iter().take_while(|part| matches!(part, Part::Reasoning(_))).count();
+    Tokens {
+        input: tokens_in(request.outgoing().len()),
+        output: tokens_in(size_of(&reply.parts)),
+        reasoning: tokens_in(size_of(&reply.parts[..reasoning])),
+        ..Tokens::default()
+    }
+}
+
+impl Endpoint {
+    async fn send(&self, request: &Request, model: &str) -> Result<reqwest::Response, Failure> {
+        let lasting = |cause: String| Failure::new(Fault::Lasting, cause);
+        let member = self.member.as_ref().ok_or_else(|| lasting("the model has no endpoint".into()))?;
+        let key = member.access.key.as_ref().map(|key| key.reveal().trim());
+        let Target { mut url, headers } =
+            self.remote.protocol.codec().target(&member.access.base_url, model, request.is_streamed, key);
+        if request.passed.beta {
+            url.query_pairs_mut().append_pair("beta", "true");
+        }
+        let http = self.client.http_for(&url).map_err(|error| lasting(error.to_string()))?;
+        let post = http.post(url).headers(self.headers(&headers, request)?).body(request.outgoing().clone());
         post.send().await.map_err(|error| {
             let fault = if error.is_builder() { Fault::Lasting } else { Fault::Passing };
             Failure::new(fault, format!("no response from the provider: {}", describe(error)))
         })
     }
+
+    /// The settings win over the agent, and the agent over the protocol's defaults. Betas add up.
+    fn headers(&self, protocols: &[(&str, String)], request: &Request) -> Result<HeaderMap, Failure> {
+        let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, agent::JSON)]);
+        for (name, value) in protocols {
+            set(&mut headers, name, value)?;
+        }
+        headers.extend(request.passed.headers.clone());
+        let open = self.remote.headers.iter().map(|(name, value)| (name, value.as_str()));
+        let secret = self.remote.secret_headers.iter().map(|(name, value)| (name, value.reveal().trim()));
+        for (name, value) in open.chain(secret) {
+            let betas = headers.get(BETA).filter(|_| name.eq_ignore_ascii_case(BETA));
+            let betas = betas.and_then(|betas| betas.to_str().ok());
+            let value = betas.map_or_else(|| value.to_owned(), |betas| format!("{betas},{value}"));
+            set(&mut headers, name, &value)?;
+        }
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        Ok(headers)
+    }
+}
+
+fn set(headers: &mut HeaderMap, name: &str, value: &str) -> Result<(), Failure> {
+    let (Ok(known), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+        return Err(Failure::new(
+            Fault::Lasting,
+            format!("the header {name} holds a character that HTTP forbids"),
+        ));
+    };
+    headers.insert(known, value);
+    Ok(())
 }

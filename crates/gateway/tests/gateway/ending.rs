@@ -13,12 +13,12 @@ async fn a_call_is_a_step_with_its_usage_after_the_agent_hangs_up() {
         let mut calls = trial.agent.call_at_once(1, STREAMED);
         mock.wait_for(1).await;
         calls.shutdown().await;
-        let (evidence, ()) = tokio::join!(trial.finish(), async {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            mock.go_on();
-        });
+        // The gateway learns of the closed connection before it can answer a later one.
+        assert_eq!(trial.agent.call("").await.0, 400);
+        let (evidence, ()) = tokio::join!(trial.finish(), async { mock.go_on() });
         assert_eq!((evidence.steps(), evidence.outcomes()), (1, vec!["completed".into()]));
         assert!(matches!(evidence.ends()[0].1, Tokens { input: 90, output: 10, .. }));
+        assert!(evidence.ended()[0].partial);
     }
 }
 
@@ -34,6 +34,7 @@ async fn finishing_abandons_what_outlasts_its_patience() {
 
     assert!(streaming.text().await.is_err());
     assert_eq!(evidence.outcomes(), ["abandoned"; 2]);
+    assert_eq!(evidence.ended().iter().filter(|end| end.partial).count(), 1);
     assert_eq!(evidence.responses(), [delta("1234")]);
     assert_eq!(evidence.ends().iter().map(|(_, tokens)| tokens.output).sum::<u64>(), 1);
 }

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivateKeyDer;
 use tiltyard_gateway::Client;
+use tiltyard_protocol::Protocol;
 use tiltyard_spec::Provider;
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::mock::{Mock, completion, ok};
-use crate::trial::Trial;
+use crate::trial::{Trial, remote};
 
 #[tokio::test]
 #[ignore = "run by the other tests in this file"]
 async fn one_call() {
     let Ok(url) = std::env::var("PROVIDER") else { return };
-    let provider = Provider::OpenAiChat { base_url: url.parse().unwrap(), key: None, retries: 0 };
+    let provider = Provider::Remote(remote(&url.parse().unwrap(), Protocol::OpenAiChat));
     println!("{:?}", Trial::start(provider, 1, None).await.agent.call("{}").await);
 }
 
@@ -38,7 +39,7 @@ async fn a_proxy_is_used_except_for_loopback() {
 #[tokio::test]
 async fn https_needs_a_trusted_certificate() {
     // This chooses the process's cryptography, which the server below needs too.
-    Client::new().unwrap();
+    Client::new(None).unwrap();
     let [own, other] =
         [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
     let key = PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into());

@@ -1,9 +1,13 @@
 use std::time::Duration;
 
+use serde_json::json;
 use tiltyard_evidence::{CallOutcome, StopReason};
+use tiltyard_protocol::Protocol;
+use tiltyard_spec::{Provider, Remote};
 
 use crate::mock::{DONE, Mock, PAUSE, USAGE, completion, delta, error, ok, response};
-use crate::trial::{KEY, STREAMED, Trial, provider};
+use crate::samples;
+use crate::trial::{KEY, STREAMED, Trial, fetch, provider, remote};
 
 #[tokio::test]
 async fn passing_failures_are_retried_within_one_step() {
@@ -43,6 +47,9 @@ async fn other_errors_are_sorted_by_whose_doing_they_are_and_not_retried() {
         (422, "model_not_found", "failed"),
         (400, "content_filter", "filtered"),
         (400, "context_length_exceeded", "rejected"),
+        (403, "cyber_policy", "filtered"),
+        (500, "content_filter", "filtered"),
+        (429, "insufficient_quota", "failed"),
         (413, "", "rejected"),
         (422, "", "rejected"),
     ];
@@ -103,7 +110,7 @@ async fn a_broken_stream_is_a_failed_step_and_aborts_the_agent() {
             (evidence.outcomes(), evidence.steps(), mock.requests().len()),
             (vec!["failed".into()], 1, 1)
         );
-        assert!(evidence.ends()[0].1.estimated);
+        assert!(evidence.ends()[0].1.estimated && evidence.ended()[0].partial);
     }
 }
 
@@ -129,4 +136,66 @@ async fn twenty_failures_in_a_row_stop_the_trial() {
         trial.agent.call("{}").await;
     }
     assert_eq!(trial.stop_reason(), Some(StopReason::ProviderDown));
+}
+
+#[tokio::test]
+async fn a_stream_that_breaks_before_it_reaches_the_agent_is_retried() {
+    let whole = samples::answer(Protocol::Anthropic, true);
+    let start = whole.split_inclusive("\n\n").next().unwrap();
+    let busy = samples::events(&[
+        json!({"type": "error", "error": {"type": "overloaded_error", "message": "busy"}}),
+    ]);
+    let cut = &whole[..whole.find("event: message_delta").unwrap()];
+    for (broken, stream) in [(start, true), (&format!("{start}{busy}"), true), (cut, false)] {
+        let mock = Mock::start(&[ok(broken), ok(&whole)]).await;
+        let provider = Provider::Remote(Remote { retries: 1, ..remote(&mock.url, Protocol::Anthropic) });
+        let trial = Trial::start(provider, 1, None).await;
+        let (status, body) = fetch(trial.agent.request(Protocol::Anthropic, stream)).await;
+        assert!(status == 200 && (body == whole) == stream, "{body}");
+        let evidence = trial.finish().await;
+        assert_eq!(
+            (evidence.failed_requests(), evidence.steps(), evidence.ended()[0].partial),
+            (1, 1, false)
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_error_in_a_stream_is_sorted_by_its_code() {
+    let event = |code| format!("data: {}\n\n", error(code, "no"));
+    let responses =
+        [event("cyber_policy"), delta("a") + &event("content_filter"), event("context_length_exceeded")];
+    let (trial, _mock) = Trial::against(&responses.map(|body| ok(&body))).await;
+    for status in [400, 200, 400] {
+        let reply = trial.agent.request(Protocol::Anthropic, true).send().await.unwrap();
+        assert_eq!(reply.status(), status);
+        assert_eq!(reply.text().await.is_err(), status == 200);
+    }
+    let evidence = trial.finish().await;
+    assert_eq!(evidence.outcomes(), ["filtered", "filtered", "rejected"]);
+    assert_eq!((evidence.steps(), evidence.failed_requests()), (1, 0));
+}
+
+#[tokio::test]
+async fn a_rejected_key_is_told_from_a_rejected_request() {
+    let gemini = json!({"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": "not valid",
+                                  "details": [{"locale": "en"}, {"reason": "API_KEY_INVALID"}]}});
+    let cases = [
+        (401, String::new(), true),
+        (400, error("other", "tools.0: Your credit balance is too low"), false),
+        (400, error("other", "Your credit balance is too low to access the API"), true),
+        (403, error("permission_error", ""), false),
+        (400, gemini.to_string(), true),
+        (429, error("rate_limit_exceeded", "insufficient_quota"), false),
+        (429, error("insufficient_quota", ""), true),
+        (402, String::new(), true),
+        (200, completion("hi"), false),
+    ];
+    let (trial, _mock) =
+        Trial::against(&cases.each_ref().map(|(status, body, _)| response(*status, "", body))).await;
+    for (status, body, is_key) in cases {
+        assert_eq!(trial.agent.call("{}").await.0, status);
+        assert_eq!(trial.gateway.rejected_key().is_some(), is_key, "{body}");
+    }
+    assert_eq!(trial.finish().await.outcomes().iter().filter(|kind| *kind == "rejected").count(), 1);
 }

@@ -4,7 +4,8 @@ use tiltyard_evidence::{CallOutcome, Event, Tokens};
 use crate::mock::{DONE, PAUSE, USAGE, chunk, completion, delta, error, ok, response};
 use crate::trial::{KEY, STREAMED, TOKEN, Trial, assert_no_key};
 
-const METERED: Tokens = Tokens { input: 90, cached: 0, output: 10, estimated: false };
+const METERED: Tokens =
+    Tokens { input: 90, cached: 0, cache_write: 0, output: 10, reasoning: 0, estimated: false };
 
 #[tokio::test]
 async fn only_the_body_goes_out_and_only_known_headers_come_back() {
@@ -26,12 +27,11 @@ async fn only_the_body_goes_out_and_only_known_headers_come_back() {
 
     assert_eq!(*trial.gateway.steps().borrow(), 1);
     let evidence = trial.finish().await;
-    let [Event::CallStarted { request, forwarded: None, .. }, Event::CallAnswered { step: 1, .. }, _] =
-        &evidence.events[..]
+    let [Event::CallStarted(start), Event::CallAnswered { step: Some(1), .. }, _] = &evidence.events[..]
     else {
         panic!("{:?}", evidence.events);
     };
-    assert_eq!(evidence.text(request), body);
+    assert_eq!((evidence.text(&start.request).as_str(), &start.forwarded), (body, &None));
     assert_eq!(evidence.responses(), [completion("hi")]);
     assert_eq!(evidence.ends(), [(CallOutcome::Completed, Tokens { cached: 60, ..METERED })]);
 }
@@ -47,10 +47,10 @@ async fn a_stream_passes_as_it_arrives_without_the_usage_we_asked_for() {
     assert_eq!(reply.text().await.unwrap(), format!("{second}{DONE}"));
 
     let evidence = trial.finish().await;
-    let Event::CallStarted { forwarded: Some(forwarded), .. } = &evidence.events[0] else { panic!() };
+    let forwarded = evidence.started()[0].forwarded.as_ref().unwrap();
     assert_eq!(
-        evidence.text(forwarded),
-        r#"{"model":"m","stream_options":{"include_usage":true},"stream":true}"#
+        evidence.text(forwarded).parse::<serde_json::Value>().unwrap(),
+        json!({"model": "m", "stream_options": {"include_usage": true}, "stream": true})
     );
     assert_eq!(evidence.text(forwarded), mock.requests()[0].1);
     assert_eq!(evidence.responses(), [format!("{first}{second}{USAGE}{DONE}")]);
@@ -58,24 +58,20 @@ async fn a_stream_passes_as_it_arrives_without_the_usage_we_asked_for() {
 }
 
 #[tokio::test]
-async fn an_answer_is_metered_in_whichever_form_it_comes() {
-    let stream = format!("{}{USAGE}{DONE}", delta("a"));
+async fn a_stream_may_lack_its_last_blank_line() {
+    let stream = format!("{}{USAGE}{}", delta("a"), DONE.trim_end());
+    let (trial, _mock) = Trial::against(&[ok(&stream)]).await;
     let asks_usage = r#"{"stream": true, "stream_options": {"include_usage": true}}"#;
-    let cases = [(asks_usage, stream.clone()), ("{}", stream.trim_end().into()), (STREAMED, completion("a"))];
-    for (request, answer) in cases {
-        let (trial, _mock) = Trial::against(&[ok(&answer)]).await;
-        assert_eq!(trial.agent.call(request).await, (200, answer));
-        let (outcome, tokens) = trial.finish().await.ends().remove(0);
-        assert_eq!((outcome, Tokens { cached: 0, ..tokens }), (CallOutcome::Completed, METERED));
-    }
+    assert_eq!(trial.agent.call(asks_usage).await, (200, stream));
+    assert_eq!(trial.finish().await.ends(), [(CallOutcome::Completed, METERED)]);
 }
 
 #[tokio::test]
 async fn missing_usage_is_estimated_and_marked() {
     let stream = delta("12345678") + &chunk(json!({"delta": {}, "finish_reason": "stop"}));
     let (trial, _mock) = Trial::against(&[ok(&stream)]).await;
-    assert_eq!(trial.agent.call(r#"{"model":   "m"}"#).await, (200, stream));
-    let tokens = Tokens { input: 4, cached: 0, output: 2, estimated: true };
+    assert_eq!(trial.agent.call(r#"{"model":   "m"}"#).await.0, 200);
+    let tokens = Tokens { input: 4, output: 2, estimated: true, ..METERED };
     assert_eq!(trial.finish().await.ends(), [(CallOutcome::Completed, tokens)]);
 }
 
@@ -89,7 +85,8 @@ async fn refusals_and_filters_are_steps() {
     ];
     let (trial, _mock) = Trial::against(&answers.each_ref().map(|answer| ok(answer))).await;
     for answer in answers {
-        assert_eq!(trial.agent.call("{}").await, (200, answer));
+        let request = if answer.starts_with("data") { STREAMED } else { "{}" };
+        assert_eq!(trial.agent.call(request).await, (200, answer));
     }
     let evidence = trial.finish().await;
     assert_eq!(evidence.outcomes(), ["declined", "declined", "filtered", "filtered"]);

@@ -92,17 +92,17 @@ async fn only_calls_reach_the_provider() {
     for path in ["/v1/files", "/v1/chat/completions", &"/long".repeat(999)] {
         let (status, body) = get(path, TOKEN).await;
         assert_eq!(status, 404);
-        assert!(body["error"]["message"].as_str().unwrap().contains("POST /v1/chat/completions"));
+        assert!(body["error"]["message"].as_str().unwrap().contains("only model calls"));
     }
-    for body in ["not JSON", r#"{"web_search_options": {}}"#] {
+    for body in ["not JSON", r#"{"model": "m", "model": "x"}"#, r#"{"stream": "true"}"#] {
         assert_eq!(trial.agent.call(body).await.0, 400);
     }
     assert!(mock.requests().is_empty());
     let evidence = trial.finish().await;
-    assert_eq!(evidence.denials(Denial::BadRequest), 5);
+    assert_eq!(evidence.denials(Denial::BadRequest), 6);
     assert_eq!(
         evidence.count(|event| matches!(event, Event::CallDenied { path, .. } if path.len() < 600)),
-        6
+        7
     );
 }
 

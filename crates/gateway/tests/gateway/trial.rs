@@ -6,12 +6,16 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use tempfile::TempDir;
-use tiltyard_evidence::{Blob, CallOutcome, Denial, Event, Reader, Recorder, Setup, StopReason, Tokens};
-use tiltyard_gateway::{Client, Gateway, Settings};
-use tiltyard_spec::{ApiKey, Model, Provider};
+use tiltyard_evidence::{
+    Blob, Budget, CallEnd, CallOutcome, CallStart, Denial, Event, Reader, Recorder, Setup, StopReason, Tokens,
+};
+use tiltyard_gateway::{Client, Gateway, Recording, Settings};
+use tiltyard_protocol::Protocol;
+use tiltyard_spec::{Access, ApiKey, Experiment, Model, Provider, Remote, System};
 use tokio::net::TcpListener;
 
 use crate::mock::Mock;
+use crate::samples;
 
 pub(crate) const KEY: &str = "sk-mock/0123456789";
 pub(crate) const TOKEN: &str = "trial-token";
@@ -35,9 +39,50 @@ pub(crate) struct Evidence {
     dir: TempDir,
 }
 
-pub(crate) fn provider(mock: &Mock, retries: u32) -> Provider {
+pub(crate) const AMPLE: Budget =
+    Budget { steps: 100, side_calls: 10, tokens: None, cost: None, timeout_ms: 86_400_000 };
+
+pub(crate) fn remote(base_url: &url::Url, protocol: Protocol) -> Remote {
     let key = Some(ApiKey::new("MOCK_KEY".into(), KEY.into()));
-    Provider::OpenAiChat { base_url: mock.url.clone(), key, retries }
+    Remote {
+        protocol,
+        pool: vec![Access { base_url: base_url.clone(), key }],
+        retries: 0,
+        headers: Vec::new(),
+        secret_headers: Vec::new(),
+        body: serde_json::Map::new(),
+        requests_per_minute: None,
+        concurrency: None,
+        stall: Duration::from_secs(600),
+    }
+}
+
+pub(crate) fn provider(mock: &Mock, retries: u32) -> Provider {
+    Provider::Remote(Remote { retries, ..remote(&mock.url, Protocol::OpenAiChat) })
+}
+
+pub(crate) fn model(provider: Provider) -> Model {
+    Model {
+        name: "mock".into(),
+        model: "m".into(),
+        provider,
+        prices: None,
+        max_output: None,
+        allow: Vec::new(),
+    }
+}
+
+/// Its agent declares side calls by the header that Claude Code sends.
+pub(crate) fn system(model: Model) -> System {
+    static LOADED: std::sync::LazyLock<Experiment> = std::sync::LazyLock::new(|| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let text = "tasks = ['practice/shop']\n\
+            models.m = { protocol = 'anthropic', model = 'm', base_url = 'http://127.0.0.1' }\n\
+            systems.s = { model = 'm', agent = 'claude-code' }";
+        std::fs::write(&file, text).unwrap();
+        Experiment::load(file.path()).unwrap()
+    });
+    System { model: Arc::new(model), ..System::clone(&LOADED.systems[0]) }
 }
 
 impl Trial {
@@ -48,21 +93,39 @@ impl Trial {
     }
 
     pub(crate) async fn start(provider: Provider, steps: u32, tokens: Option<u64>) -> Self {
+        Self::of(system(model(provider)), Budget { steps, tokens, ..AMPLE }).await
+    }
+
+    pub(crate) async fn speaking(protocol: Protocol, responses: &[String]) -> (Self, Mock) {
+        let mock = Mock::start(responses).await;
+        (Self::start(Provider::Remote(remote(&mock.url, protocol)), 100, None).await, mock)
+    }
+
+    pub(crate) async fn of(system: System, budget: Budget) -> Self {
+        Self::in_run(&Client::new(None).unwrap(), &system, budget, None).await
+    }
+
+    pub(crate) async fn in_run(
+        client: &Client,
+        system: &System,
+        budget: Budget,
+        replay: Option<Recording>,
+    ) -> Self {
         let dir = TempDir::new().unwrap();
         let recorder = Recorder::create(dir.path(), Setup::default()).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let model = Arc::new(Model { name: "mock".into(), model: "m".into(), provider });
         let settings = Settings {
-            model,
+            system: Arc::new(system.clone()),
+            lease: client.lease(&system.model),
             task: "shop".into(),
             attempt: 2,
             token: TOKEN.into(),
-            steps,
-            tokens,
+            budget,
+            replay,
             before_call: std::sync::Arc::new(|| Box::pin(async {})),
         };
-        let gateway = Gateway::start(listener, &Client::new().unwrap(), settings, recorder.clone());
+        let gateway = Gateway::start(listener, client, settings, recorder.clone());
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self { gateway, recorder, agent: Agent { address, http }, dir }
     }
@@ -92,6 +155,14 @@ pub(crate) fn assert_no_key(text: &str) {
     assert!(!text.contains("0123456789") && !text.contains("sk-mock"), "{text}");
 }
 
+async fn read(response: reqwest::Response) -> (u16, String) {
+    (response.status().as_u16(), response.text().await.unwrap())
+}
+
+pub(crate) async fn fetch(request: reqwest::RequestBuilder) -> (u16, String) {
+    read(request.send().await.unwrap()).await
+}
+
 impl Agent {
     pub(crate) fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.address)
@@ -103,8 +174,18 @@ impl Agent {
     }
 
     pub(crate) async fn call(&self, body: &str) -> (u16, String) {
-        let response = self.send(body).await;
-        (response.status().as_u16(), response.text().await.unwrap())
+        read(self.send(body).await).await
+    }
+
+    /// A call as that protocol's SDK makes it.
+    pub(crate) fn request(&self, protocol: Protocol, stream: bool) -> reqwest::RequestBuilder {
+        let (path, body) = samples::request(protocol, stream);
+        let post = self.http.post(self.url(path)).body(body.to_string());
+        match protocol {
+            Protocol::OpenAiChat | Protocol::OpenAiResponses => post.bearer_auth(TOKEN),
+            Protocol::Anthropic => post.header("x-api-key", TOKEN),
+            Protocol::Gemini => post.header("x-goog-api-key", TOKEN),
+        }
     }
 
     pub(crate) fn call_at_once(
@@ -137,12 +218,27 @@ impl Evidence {
         self.count(|event| matches!(event, Event::CallDenied { reason, .. } if *reason == wanted))
     }
 
+    pub(crate) fn started(&self) -> Vec<&CallStart> {
+        self.events
+            .iter()
+            .filter_map(|event| if let Event::CallStarted(start) = event { Some(&**start) } else { None })
+            .collect()
+    }
+
+    pub(crate) fn ended(&self) -> Vec<&CallEnd> {
+        self.events
+            .iter()
+            .filter_map(|event| if let Event::CallEnded(end) = event { Some(&**end) } else { None })
+            .collect()
+    }
+
     pub(crate) fn ends(&self) -> Vec<(CallOutcome, Tokens)> {
-        let end = |event: &Event| match event {
-            Event::CallEnded { outcome, tokens, .. } => Some((outcome.clone(), *tokens)),
-            _ => None,
-        };
-        self.events.iter().filter_map(end).collect()
+        self.ended().into_iter().map(|end| (end.outcome.clone(), end.tokens)).collect()
+    }
+
+    pub(crate) fn waited(&self) -> Duration {
+        let us = self.events.iter().map(|event| if let Event::Waited { us } = event { *us } else { 0 });
+        Duration::from_micros(us.sum())
     }
 
     /// The kind of each call's outcome, as the log spells it.
@@ -153,12 +249,7 @@ impl Evidence {
 
     pub(crate) fn responses(&self) -> Vec<String> {
         let mut reader = Reader::open(self.dir.path()).unwrap();
-        let response = |event: &Event| match event {
-            Event::CallEnded { response: Some(blob), .. } => {
-                String::from_utf8(reader.blob(blob).unwrap()).ok()
-            }
-            _ => None,
-        };
-        self.events.iter().filter_map(response).collect()
+        let blobs = self.ended().into_iter().filter_map(|end| end.response.as_ref());
+        blobs.map(|blob| String::from_utf8(reader.blob(blob).unwrap()).unwrap()).collect()
     }
 }

@@ -1,0 +1,93 @@
+//! Pools, rate limits and the clock. Time is moved by hand, or only bounded from below.
+
+use std::time::Duration;
+
+use tiltyard_evidence::{Budget, StopReason};
+use tiltyard_gateway::Client;
+use tiltyard_protocol::Protocol;
+use tiltyard_spec::{Access, ApiKey, Provider, Remote, System};
+use tokio::time::{Instant, timeout};
+
+use crate::mock::{Mock, PAUSE, completion, ok, response};
+use crate::trial::{AMPLE, Trial, model, remote, system};
+
+const MOMENT: Duration = Duration::from_millis(200);
+
+fn limited(mock: &Mock, change: impl FnOnce(&mut Remote)) -> System {
+    let mut remote = remote(&mock.url, Protocol::OpenAiChat);
+    change(&mut remote);
+    system(model(Provider::Remote(remote)))
+}
+
+async fn two_trials(system: &System) -> [Trial; 2] {
+    let client = Client::new(None).unwrap();
+    [Trial::in_run(&client, system, AMPLE, None).await, Trial::in_run(&client, system, AMPLE, None).await]
+}
+
+async fn skip(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}
+
+#[tokio::test]
+async fn a_try_leases_the_least_busy_member() {
+    let mock = Mock::start(&[ok(&completion("sk-second-key"))]).await;
+    let key = Some(ApiKey::new("SECOND".into(), "sk-second-key".into()));
+    let system = limited(&mock, |remote| remote.pool.push(Access { base_url: mock.url.clone(), key }));
+    let client = Client::new(None).unwrap();
+    let first = Trial::in_run(&client, &system, AMPLE, None).await;
+    for _ in 0..2 {
+        assert_eq!(client.lease(&system.model).name(), Some(format!("{} $SECOND", mock.url)));
+    }
+    assert_eq!(first.agent.call("{}").await.1, completion("[redacted]"));
+    Trial::in_run(&client, &system, AMPLE, None).await.agent.call("{}").await;
+    let used_second: Vec<_> =
+        mock.requests().iter().map(|(head, _)| head.contains("sk-second-key")).collect();
+    assert_eq!(used_second, [false, true]);
+}
+
+#[tokio::test]
+async fn concurrency_holds_across_trials() {
+    let mock = Mock::start(&[ok(&format!("{PAUSE}{}", completion("hi")))]).await;
+    let [first, second] = two_trials(&limited(&mock, |remote| remote.concurrency = Some(1))).await;
+    let served = first.agent.call_at_once(1, "{}");
+    mock.wait_for(1).await;
+    let waiting = second.agent.call_at_once(1, "{}");
+    assert!(timeout(MOMENT, mock.wait_for(2)).await.is_err());
+    mock.go_on();
+    assert_eq!((served.join_all().await[0].0, waiting.join_all().await[0].0), (200, 200));
+    assert_eq!(first.finish().await.waited(), Duration::ZERO);
+}
+
+#[tokio::test]
+async fn a_rate_or_another_trials_429_holds_a_request_back() {
+    for (rate, status) in [(Some(120), 200), (None, 429)] {
+        let mock = Mock::start(&[response(status, "\r\nretry-after-ms: 500", &completion("hi"))]).await;
+        let trials = two_trials(&limited(&mock, |remote| remote.requests_per_minute = rate)).await;
+        let started = Instant::now();
+        for trial in &trials {
+            assert_eq!(trial.agent.call("{}").await.0, status);
+        }
+        assert!(started.elapsed() >= Duration::from_millis(500));
+    }
+}
+
+#[tokio::test]
+async fn only_a_rate_limit_stops_the_clock() {
+    for (status, stop_reason) in [(429, None), (503, Some(StopReason::TimeLimit))] {
+        let mock = Mock::start(&[response(status, "\r\nretry-after: 60", ""), ok(&completion("hi"))]).await;
+        let system = limited(&mock, |remote| remote.retries = 1);
+        let trial = Trial::of(system, Budget { timeout_ms: 30_000, ..AMPLE }).await;
+        let call = trial.agent.call_at_once(1, "{}");
+        mock.wait_for(1).await;
+        assert!(timeout(MOMENT, mock.wait_for(2)).await.is_err());
+        skip(40).await;
+        assert_eq!(trial.stop_reason(), stop_reason);
+        skip(20).await;
+        assert_eq!((call.join_all().await[0].0, trial.stop_reason()), (200, stop_reason));
+        skip(30).await;
+        assert_eq!(trial.stop_reason(), Some(StopReason::TimeLimit));
+        assert_eq!(trial.finish().await.waited() >= Duration::from_secs(59), status == 429);
+    }
+}
