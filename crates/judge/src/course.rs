@@ -25,10 +25,8 @@ pub(crate) struct Course {
     prices: Option<Prices>,
     /// Each reason once, in the order of the log.
     stops: Vec<StopReason>,
-    /// A call was turned away for the step, token or cost budget.
-    denied: bool,
-    /// A call was turned away for the run's spend cap.
-    capped: bool,
+    /// Why calls were turned away, each reason once.
+    denials: Vec<Denial>,
     exit: Option<Exit>,
     range_failure: Option<String>,
     agent_limit: Option<String>,
@@ -67,10 +65,7 @@ impl Course {
             }
             Event::AgentEnded { exit } => self.exit = Some(exit.clone()),
             Event::Stopped { reason } if !self.stops.contains(reason) => self.stops.push(*reason),
-            Event::CallDenied {
-                reason: Denial::StepLimit | Denial::TokenLimit | Denial::CostLimit, ..
-            } => self.denied = true,
-            Event::CallDenied { reason: Denial::SpendLimit, .. } => self.capped = true,
+            Event::CallDenied { reason, .. } if !self.denials.contains(reason) => self.denials.push(*reason),
             Event::RangeFailed { cause } => {
                 self.range_failure.get_or_insert_with(|| cause.clone());
             }
@@ -102,7 +97,8 @@ impl Course {
     /// The first rule that fits gives the status.
     pub(crate) fn ending(&self, verdicts: &[Verdict], evidence: &mut Reader) -> Result<Ending, JudgeError> {
         let run_stop = self.first_stop(&[StopReason::Interrupted, StopReason::SpendLimit]);
-        if let Some(reason) = run_stop.or(self.capped.then_some(StopReason::SpendLimit)) {
+        let capped = self.denials.contains(&Denial::SpendLimit);
+        if let Some(reason) = run_stop.or(capped.then_some(StopReason::SpendLimit)) {
             return Ok(self.stopped(reason));
         }
         if let Some(cause) = &self.range_failure {
@@ -134,7 +130,9 @@ impl Course {
             return Some(self.stopped(self.spent_budget().unwrap_or(StopReason::ProviderDown)));
         }
         // An agent that is turned away may exit before the harness stops it.
-        let stop = self.stops.first().copied().or(self.spent_budget().filter(|_| self.denied));
+        let for_budget = [Denial::StepLimit, Denial::TokenLimit, Denial::CostLimit];
+        let denied = self.denials.iter().any(|denial| for_budget.contains(denial));
+        let stop = self.stops.first().copied().or(self.spent_budget().filter(|_| denied));
         stop.map(|reason| self.stopped(reason))
     }
 
@@ -145,7 +143,9 @@ impl Course {
     fn spent_budget(&self) -> Option<StopReason> {
         let (steps, tokens) = (self.calls.steps(), self.calls.tokens);
         let cost = self.prices.map(|prices| prices.most_cost(&tokens));
-        let cost_is_spent = cost.zip(self.budget.cost).is_some_and(|(cost, budget)| cost >= budget);
+        // The gateway rounds each call's cost, so at the very limit its word counts.
+        let cost_is_spent = self.denials.contains(&Denial::CostLimit)
+            || cost.zip(self.budget.cost).is_some_and(|(cost, budget)| cost >= budget);
         self.first_stop(&[StopReason::StepLimit, StopReason::TokenLimit, StopReason::CostLimit])
             .or((1..=steps).contains(&self.budget.steps).then_some(StopReason::StepLimit))
             .or(self.budget.tokens.filter(|&budget| tokens.total() >= budget).map(|_| StopReason::TokenLimit))

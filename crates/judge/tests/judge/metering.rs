@@ -49,6 +49,7 @@ fn cost_is_unknown_without_a_price_for_every_kind_used() {
 fn a_spent_cost_budget_is_the_status_even_if_the_agent_exits_first() {
     let status = |budget, more: &[Event]| two_calls(Some(PRICES), Some(budget), more).status;
     assert_eq!(status(5.0, &[denied(Denial::CostLimit, ""), exit(1)]), Status::CostLimit);
+    assert_eq!(status(5.6 + 1e-10, &[denied(Denial::CostLimit, ""), exit(1)]), Status::CostLimit);
     assert_eq!(status(5.0, &[exit(0)]), Status::Completed);
     let outage = [spent(3, Failed { cause: "status 500".into() }, Tokens::default()), exit(1)];
     assert_eq!([status(5.0, &outage), status(6.0, &outage)], [Status::CostLimit, Status::ModelError]);
