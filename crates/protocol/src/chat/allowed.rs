@@ -55,6 +55,7 @@ const MESSAGE: Shape = Object(&[
     ("cache_control", CACHE),
     // The SDKs' own messages, sent back as they came, have an empty list of these.
     ("annotations", List(&Stripped)),
+    ("parsed", Any),
     ("audio", STORED),
     // Kimi declares tools in the middle of a conversation.
     ("tools", TOOLS),
@@ -122,7 +123,12 @@ pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Re
     check_tool_choice(body, only_hosted)?;
     // Servers reject an empty list of tools, and options for tools that are not there.
     if only_hosted && let Some(body) = body.as_object_mut() {
-        body.retain(|key, _| !["tools", "tool_choice", "parallel_tool_calls"].contains(&key.as_str()));
+        body.shift_remove("tools");
+        for key in ["tool_choice", "parallel_tool_calls"] {
+            if body.shift_remove(key).is_some() {
+                notes.add(format_args!("{key} was stripped"));
+            }
+        }
     }
     Ok(changed)
 }

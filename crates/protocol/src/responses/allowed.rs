@@ -177,7 +177,8 @@ const TOOLS: Shape = List(&Typed {
 });
 
 const NAMED: (&str, Shape) = (
-    "function|custom|namespace|tool_search|local_shell|shell|apply_patch|computer|computer_use|computer_use_preview",
+    "function|custom|namespace|tool_search|local_shell|shell|apply_patch|\
+     computer|computer_use|computer_use_preview",
     Object(&[("type|namespace|name", Plain)]),
 );
 

@@ -127,11 +127,13 @@ fn content(content: &Value, notes: &mut Notes) -> Vec<Part> {
 }
 
 fn part(part: &Value, notes: &mut Notes) -> Option<Part> {
-    let read = "type|text|refusal|image_url|file_data|audio_url|input_audio";
+    let read = "type|text|refusal|encrypted_content|image_url|file_data|audio_url|input_audio";
     note_unread(part, "input[].content[].", read, notes);
     let kind = text(&part["type"]);
     let media = match kind {
         "" => return filled(part).map(|text| Part::Text(text.to_owned())),
+        // A subagent's task, as the model wrote it. A provider that we translate for never encrypts it.
+        "encrypted_content" => return filled(&part[kind]).map(|text| Part::Text(text.to_owned())),
         "refusal" => return filled(&part["refusal"]).map(|text| Part::Refusal(text.to_owned())),
         _ if kind.ends_with("text") => return filled(&part["text"]).map(|text| Part::Text(text.to_owned())),
         _ => ["image_url", "file_data", "audio_url"].into_iter().find_map(|key| media::from_url(&part[key])),

@@ -102,8 +102,8 @@ pub(super) fn whole(reply: &Reply, body: &Value, notes: &mut Notes) -> Value {
 impl Writer {
     pub(super) fn new(body: &Value) -> Self {
         let mut response = json!({
-            "id": "", "object": "response", "created_at": 0, "status": "in_progress", "model": "", "output": [],
-            "error": null, "incomplete_details": null, "usage": null,
+            "id": "", "object": "response", "created_at": 0, "status": "in_progress", "model": "",
+            "output": [], "error": null, "incomplete_details": null, "usage": null,
             "tools": [], "tool_choice": "auto", "parallel_tool_calls": true,
             "instructions": null, "metadata": null, "temperature": null, "top_p": null,
         });
@@ -142,6 +142,12 @@ impl Writer {
             self.begin("", "");
         }
         self.response["error"] = error::write(failure)["error"].take();
+        // Here the code may not be null.
+        put(
+            &mut self.response["error"],
+            "code",
+            failure.code.is_empty().then(|| error::kind(failure.status)),
+        );
         self.conclude("failed");
     }
 

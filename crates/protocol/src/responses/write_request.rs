@@ -73,7 +73,10 @@ fn tool(tool: &Tool) -> Value {
     let mut written = options::write_tool(tool);
     if let ToolInput::Freeform { grammar } = &tool.input {
         written["type"] = "custom".into();
-        let format = |grammar: &Value| json!({"type": "grammar", "syntax": grammar["syntax"], "definition": grammar["definition"]});
+        let format = |grammar: &Value| {
+            let (syntax, definition) = (&grammar["syntax"], &grammar["definition"]);
+            json!({"type": "grammar", "syntax": syntax, "definition": definition})
+        };
         put(&mut written, "format", grammar.as_ref().map(format));
     } else {
         written["type"] = "function".into();

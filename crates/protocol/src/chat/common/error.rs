@@ -65,8 +65,8 @@ fn read(error: &Value) -> ApiError {
     let status =
         number.filter(|code| (400..600).contains(code)).or(status_of(code)).or(status_of(named_kind));
     let status = status.unwrap_or(500);
-    let is_kind_telling = code.is_empty() && named_kind != "error" && named_kind != kind(status);
-    let code = if is_kind_telling { named_kind } else { code };
+    let says_more = |name: &&str| !["", "error", kind(status)].contains(name);
+    let code = [code, named_kind].into_iter().find(says_more).unwrap_or_default();
     ApiError { status, code: code.to_owned(), message: text(&error["message"]).to_owned() }
 }
 

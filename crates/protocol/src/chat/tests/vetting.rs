@@ -50,8 +50,14 @@ fn hosted_tools_and_options_for_search_and_routers_are_stripped() {
         "messages": [{"role": "system", "tools": [{"type": "mcp"}]}]});
     let (body, notes) = vetted(&Chat, &sent).unwrap();
     assert_eq!(body, json!({"messages": [{"role": "system", "tools": []}]}));
-    let places =
-        ["Model", "messages[].tools[](mcp)", "models", "tools[](builtin_function)", "web_search_options"];
+    let places = [
+        "Model",
+        "messages[].tools[](mcp)",
+        "models",
+        "tool_choice",
+        "tools[](builtin_function)",
+        "web_search_options",
+    ];
     assert_eq!(notes, places.map(|place| format!("{place} was stripped")));
 }
 

@@ -101,3 +101,13 @@ fn what_the_protocol_lacks_is_noted_and_auto_sends_no_level() {
     );
     assert_eq!(notes, ["reasoning without a signature was left out", "the stop sequences were left out"]);
 }
+
+#[test]
+fn a_subagent_is_told_its_task() {
+    let content = json!([{"type": "input_text", "text": "Task:"},
+                         {"type": "encrypted_content", "encrypted_content": "count the files"}]);
+    let body = json!({"input": [{"type": "agent_message", "author": "/root", "content": content}]});
+    assert_eq!(vetted(&Responses, &body), Ok((body.clone(), vec![])));
+    let told = message(Role::User, [text("Task:"), text("count the files")]);
+    assert_eq!(read(&Responses, &body).0.messages, [told]);
+}
