@@ -30,7 +30,7 @@ const MODEL_CODES: [&str; 3] = ["invalid_model", "model_not_found", "unknown_mod
 const NO_CREDIT: &str = "Your credit balance is too low";
 
 /// An error may be the body, or lie in one of these places.
-const ERROR_PLACES: [&str; 3] = ["/error", "/0/error", "/response/error"];
+const ERROR_PLACES: [&str; 4] = ["/error", "/0/error", "/choices/0/error", "/response/error"];
 const CODE_PLACES: [&str; 4] = ["/code", "/type", "/status", "/innererror/code"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Internal to Tiltyard. Owns model traffic: admits, forwards, meters and records an agent's calls.
+//! Internal to Tiltyard. Owns model traffic: admits, relays, meters and records an agent's calls.
 //!
 //! It touches the listener it is handed, the configured provider and the try's recorder, and nothing
 //! else. It starts and ends no process, and gives no trial its status. `docs/models.md` has the rules.

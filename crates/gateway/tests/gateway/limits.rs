@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use tiltyard_evidence::{Budget, StopReason};
-use tiltyard_gateway::Client;
+use tiltyard_evidence::{Budget, Prices, StopReason};
+use tiltyard_gateway::{Client, SpendCap};
 use tiltyard_protocol::Protocol;
-use tiltyard_spec::{Access, ApiKey, Provider, Remote, System};
-use tokio::time::{Instant, timeout};
+use tiltyard_spec::{Access, ApiKey, Model, Provider, Remote, System};
+use tokio::time::{Instant, sleep};
 
 use crate::mock::{Mock, PAUSE, completion, ok, response};
-use crate::trial::{AMPLE, Trial, model, remote, system};
-
-const MOMENT: Duration = Duration::from_millis(200);
+use crate::trial::{AMPLE, Trial, model, provider, remote, system};
 
 fn limited(mock: &Mock, change: impl FnOnce(&mut Remote)) -> System {
     let mut remote = remote(&mock.url, Protocol::OpenAiChat);
@@ -22,6 +20,13 @@ fn limited(mock: &Mock, change: impl FnOnce(&mut Remote)) -> System {
 async fn two_trials(system: &System) -> [Trial; 2] {
     let client = Client::new(None).unwrap();
     [Trial::in_run(&client, system, AMPLE, None).await, Trial::in_run(&client, system, AMPLE, None).await]
+}
+
+/// Each sleep lets every task that has input run, however slow the machine is.
+async fn settle() {
+    for _ in 0..50 {
+        sleep(Duration::from_millis(2)).await;
+    }
 }
 
 async fn skip(seconds: u64) {
@@ -54,7 +59,8 @@ async fn concurrency_holds_across_trials() {
     let served = first.agent.call_at_once(1, "{}");
     mock.wait_for(1).await;
     let waiting = second.agent.call_at_once(1, "{}");
-    assert!(timeout(MOMENT, mock.wait_for(2)).await.is_err());
+    settle().await;
+    assert_eq!(mock.requests().len(), 1);
     mock.go_on();
     assert_eq!((served.join_all().await[0].0, waiting.join_all().await[0].0), (200, 200));
     assert_eq!(first.finish().await.waited(), Duration::ZERO);
@@ -81,7 +87,8 @@ async fn only_a_rate_limit_stops_the_clock() {
         let trial = Trial::of(system, Budget { timeout_ms: 30_000, ..AMPLE }).await;
         let call = trial.agent.call_at_once(1, "{}");
         mock.wait_for(1).await;
-        assert!(timeout(MOMENT, mock.wait_for(2)).await.is_err());
+        settle().await;
+        assert_eq!(mock.requests().len(), 1);
         skip(40).await;
         assert_eq!(trial.stop_reason(), stop_reason);
         skip(20).await;
@@ -90,4 +97,26 @@ async fn only_a_rate_limit_stops_the_clock() {
         assert_eq!(trial.stop_reason(), Some(StopReason::TimeLimit));
         assert_eq!(trial.finish().await.waited() >= Duration::from_secs(59), status == 429);
     }
+}
+
+#[tokio::test]
+async fn a_wait_under_the_spend_cap_stops_the_clock_and_ends_with_the_try() {
+    let mock = Mock::start(&[ok(&format!("{PAUSE}{}", completion("hi")))]).await;
+    let prices = Some(Prices { input: 1.0, output: 1.0, cache_read: None, cache_write: None });
+    let system = system(Model { prices, ..model(provider(&mock, 0)) });
+    let client = Client::new(Some(SpendCap { cap: 1e3, spent: 0.0 })).unwrap();
+    let first = Trial::in_run(&client, &system, AMPLE, None).await;
+    let served = first.agent.call_at_once(1, "{}");
+    mock.wait_for(1).await;
+
+    let second = Trial::in_run(&client, &system, Budget { timeout_ms: 90_000, ..AMPLE }, None).await;
+    let waiting = second.agent.call_at_once(1, "{}");
+    second.prepared.notified().await;
+    skip(100).await;
+    assert_eq!((second.stop_reason(), mock.requests().len()), (None, 1));
+    second.gateway.close();
+    assert_eq!(waiting.join_all().await[0].0, 402);
+    assert!(second.finish().await.waited() >= Duration::from_secs(100));
+    mock.go_on();
+    assert_eq!(served.join_all().await[0].0, 200);
 }

@@ -13,6 +13,7 @@ use tiltyard_gateway::{Client, Gateway, Recording, Settings};
 use tiltyard_protocol::Protocol;
 use tiltyard_spec::{Access, ApiKey, Experiment, Model, Provider, Remote, System};
 use tokio::net::TcpListener;
+use tokio::sync::Notify;
 
 use crate::mock::Mock;
 use crate::samples;
@@ -25,6 +26,8 @@ pub(crate) struct Trial {
     pub(crate) gateway: Gateway,
     pub(crate) recorder: Recorder,
     pub(crate) agent: Agent,
+    /// Told when a call is about to ask for admission.
+    pub(crate) prepared: Arc<Notify>,
     dir: TempDir,
 }
 
@@ -115,6 +118,8 @@ impl Trial {
         let recorder = Recorder::create(dir.path(), Setup::default()).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
+        let prepared = Arc::new(Notify::new());
+        let tell = Arc::clone(&prepared);
         let settings = Settings {
             system: Arc::new(system.clone()),
             lease: client.lease(&system.model),
@@ -123,11 +128,14 @@ impl Trial {
             token: TOKEN.into(),
             budget,
             replay,
-            before_call: std::sync::Arc::new(|| Box::pin(async {})),
+            before_call: Arc::new(move || {
+                tell.notify_one();
+                Box::pin(async {})
+            }),
         };
         let gateway = Gateway::start(listener, client, settings, recorder.clone());
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { gateway, recorder, agent: Agent { address, http }, dir }
+        Self { gateway, recorder, agent: Agent { address, http }, prepared, dir }
     }
 
     pub(crate) fn stop_reason(&self) -> Option<StopReason> {
