@@ -5,6 +5,7 @@
 mod anthropic;
 mod chat;
 mod codec;
+mod fields;
 mod gemini;
 mod json;
 mod recorded;

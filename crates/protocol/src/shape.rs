@@ -28,6 +28,11 @@ pub(crate) enum Shape {
     Refused(&'static str),
 }
 
+pub(crate) const BY_URL: Shape =
+    Shape::Refused("media must be inline, since a URL or file id would reach outside");
+pub(crate) const STORED: Shape = Shape::Refused("it refers to something that the provider stores");
+pub(crate) const UNKNOWN: Shape = Shape::Refused("it is not known to stay inside the provider");
+
 /// Brings a body into its shape, sparing the top-level keys in `allowed`. Returns whether it changed.
 pub(crate) fn vet(
     shape: &Shape,

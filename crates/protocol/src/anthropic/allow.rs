@@ -2,15 +2,13 @@
 
 use serde_json::Value;
 
-use super::items;
+use crate::fields::list;
 use crate::shape::Shape::{self, Any, List, Object, Plain, Stripped, TextOr, Typed};
+use crate::shape::{BY_URL, STORED, UNKNOWN};
 use crate::{Notes, Refused, shape};
 
 const CACHE: (&str, Shape) = ("cache_control", Object(&[("type|ttl|scope", Plain)]));
 const CITATIONS: (&str, Shape) = ("citations", Object(&[("enabled", Plain)]));
-const NOT_INLINE: Shape = Shape::Refused("media must be inline, since a URL or file id would reach outside");
-const UNKNOWN: Shape = Shape::Refused("it is not known to stay inside the provider");
-const STORED: Shape = Shape::Refused("it names state that the provider holds outside the trial");
 
 const CITATION: Shape = Object(&[
     ("type|cited_text|document_index|document_title|search_result_index|source|title", Plain),
@@ -25,7 +23,7 @@ const IMAGE: (&str, Shape) = (
     "image",
     Object(&[
         ("type", Plain),
-        ("source", Typed { known: &[INLINE], otherwise: &NOT_INLINE }),
+        ("source", Typed { known: &[INLINE], otherwise: &BY_URL }),
         ("transformations", Object(&[("oversized_image", Plain)])),
         CACHE,
     ]),
@@ -33,7 +31,7 @@ const IMAGE: (&str, Shape) = (
 const PAGES: Shape = TextOr(&List(&Typed { known: &[TEXT, IMAGE], otherwise: &UNKNOWN }));
 const DOCUMENT_SOURCE: Shape = Typed {
     known: &[INLINE, ("content", Object(&[("type", Plain), ("content", PAGES)]))],
-    otherwise: &NOT_INLINE,
+    otherwise: &BY_URL,
 };
 const DOCUMENT: (&str, Shape) =
     ("document", Object(&[("type|title|context", Plain), ("source", DOCUMENT_SOURCE), CITATIONS, CACHE]));
@@ -139,9 +137,9 @@ const REQUEST: Shape = Object(&[
 ]);
 
 pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
-    let offered = items(&body["tools"]).len();
+    let offered = list(&body["tools"]).len();
     let changed = shape::vet(&REQUEST, body, allowed, notes)?;
-    if items(&body["tools"]).len() == offered {
+    if list(&body["tools"]).len() == offered {
         return Ok(changed);
     }
     let choice = &body["tool_choice"];
@@ -161,7 +159,7 @@ pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Re
 
 /// The tools in `tools`, and those that messages define on the way.
 pub(super) fn tools(body: &Value) -> impl Iterator<Item = &Value> {
-    let blocks = items(&body["messages"]).iter().flat_map(|message| items(&message["content"]));
+    let blocks = list(&body["messages"]).iter().flat_map(|message| list(&message["content"]));
     let added = blocks.map(|block| &block["tool"]["definition"]);
-    items(&body["tools"]).iter().chain(added).filter(|tool| tool.is_object())
+    list(&body["tools"]).iter().chain(added).filter(|tool| tool.is_object())
 }

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::text;
+use crate::fields::text;
 use crate::{Notes, Reasoning, ToolCall};
 
 /// Clients need a signature on all thinking, also on another provider's.

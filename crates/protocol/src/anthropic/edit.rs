@@ -2,25 +2,16 @@
 
 use serde_json::Value;
 
-use super::{items, text};
+use crate::fields::{force_model, list, text};
 use crate::{Edits, Notes};
 
 pub(super) const LEAST_THINKING: u64 = 1024;
 
 pub(super) fn edit(body: &mut Value, edits: &Edits, notes: &mut Notes) -> bool {
-    if !body.is_object() {
-        return false;
-    }
-    let mut changed = false;
-    if body["model"] != edits.model {
-        if body["model"].is_string() {
-            notes.add(format_args!("model {:.60?} was replaced", text(&body["model"])));
-        }
-        body["model"] = edits.model.into();
-        changed = true;
-    }
+    let Some(object) = body.as_object_mut() else { return false };
+    let mut changed = force_model(object, edits.model, notes);
     if let Some(prompt) = edits.system_prompt {
-        let leading = items(&body["messages"]).iter().take_while(|entry| entry["role"] == "system").count();
+        let leading = list(&body["messages"]).iter().take_while(|entry| entry["role"] == "system").count();
         if let Some(Value::Array(messages)) = body.get_mut("messages") {
             messages.drain(..leading);
         }

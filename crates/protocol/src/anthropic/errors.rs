@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::text;
 use crate::ApiError;
+use crate::fields::text;
 
 const TYPES: [(u16, &str); 12] = [
     (400, "invalid_request_error"),

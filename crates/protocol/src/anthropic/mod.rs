@@ -79,20 +79,3 @@ impl Codec for Anthropic {
         json!({"input_tokens": tokens})
     }
 }
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// Notes each key of `object` that is not in `read`. `place` is empty or ends in a dot.
-fn note_unread(object: &Value, place: &str, read: &[&str], notes: &mut Notes) {
-    for (key, value) in object.as_object().into_iter().flatten() {
-        if !value.is_null() && !read.contains(&key.as_str()) {
-            notes.add(format_args!("{place}{key} was left out"));
-        }
-    }
-}

@@ -6,7 +6,8 @@ use std::mem;
 use serde_json::{Map, Value};
 use tiltyard_evidence::Tokens;
 
-use super::{blocks, errors, items, text};
+use super::{blocks, errors};
+use crate::fields::{list, text};
 use crate::{Delta, Notes, ReplyReader, Stop, ToolCall};
 
 #[derive(Default)]
@@ -87,7 +88,7 @@ impl Reader {
 
     fn message(&mut self, message: &Value, notes: &mut Notes) {
         self.start(message);
-        for block in items(&message["content"]) {
+        for block in list(&message["content"]) {
             self.begin(None, block, notes);
             self.finish(None);
         }
@@ -103,7 +104,7 @@ impl Reader {
         self.deltas.extend(self.doubtful.take().map(Delta::ToolCall));
         let open = match text(&block["type"]) {
             "text" => {
-                if !items(&block["citations"]).is_empty() {
+                if !list(&block["citations"]).is_empty() {
                     notes.add("citations were left out");
                 }
                 return self.say(Delta::Text, &block["text"]);

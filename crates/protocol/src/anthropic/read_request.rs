@@ -2,34 +2,22 @@
 
 use serde_json::{Value, json};
 
-use super::{allow, blocks, items, note_unread, text};
+use super::{allow, blocks};
+use crate::fields::{list, note_unread, text};
 use crate::{
     Effort, Format, Media, Message, Notes, Part, Request, Role, Tool, ToolChoice, ToolInput, ToolResult,
 };
 
-const READ: &[&str] = &[
-    "model",
-    "stream",
-    "system",
-    "messages",
-    "tools",
-    "tool_choice",
-    "max_tokens",
-    "temperature",
-    "top_p",
-    "stop_sequences",
-    "thinking",
-    "output_config",
-    "output_format",
-];
+const READ: &str = "model|stream|system|messages|tools|tool_choice|max_tokens|temperature|top_p|\
+    stop_sequences|thinking|output_config|output_format";
 
 pub(super) fn read(body: &Value, notes: &mut Notes) -> Request {
     note_unread(body, "", READ, notes);
-    note_unread(&body["output_config"], "output_config.", &["effort", "format"], notes);
+    note_unread(&body["output_config"], "output_config.", "effort|format", notes);
     let mut system = content(&body["system"], "system[].", notes);
     let mut messages: Vec<Message> = Vec::new();
-    for message in items(&body["messages"]) {
-        note_unread(message, "messages[].", &["role", "content"], notes);
+    for message in list(&body["messages"]) {
+        note_unread(message, "messages[].", "role|content", notes);
         let parts = content(&message["content"], "messages[].content[].", notes);
         let role = match text(&message["role"]) {
             "assistant" => Role::Assistant,
@@ -64,7 +52,7 @@ pub(super) fn read(body: &Value, notes: &mut Notes) -> Request {
         max_output: body["max_tokens"].as_u64(),
         temperature: body["temperature"].as_f64(),
         top_p: body["top_p"].as_f64(),
-        stop: items(&body["stop_sequences"]).iter().map(|stop| text(stop).to_owned()).collect(),
+        stop: list(&body["stop_sequences"]).iter().map(|stop| text(stop).to_owned()).collect(),
         effort: effort(body, notes),
         format: format.map(|format| Format { schema: format.get("schema").cloned() }),
     }
@@ -73,38 +61,38 @@ pub(super) fn read(body: &Value, notes: &mut Notes) -> Request {
 fn content(content: &Value, place: &str, notes: &mut Notes) -> Vec<Part> {
     match content {
         Value::String(text) => vec![Part::Text(text.clone())],
-        blocks => items(blocks).iter().flat_map(|one| block(one, place, notes)).collect(),
+        blocks => list(blocks).iter().flat_map(|one| block(one, place, notes)).collect(),
     }
 }
 
 fn block(block: &Value, place: &str, notes: &mut Notes) -> Vec<Part> {
     let said = |key| Part::Text(text(&block[key]).to_owned());
-    let (parts, read): (_, &[&str]) = match text(&block["type"]) {
-        "text" => (vec![said("text")], &["type", "text"]),
-        "image" | "document" => (source(&block["source"], place, notes), &["type", "source"]),
+    let (parts, read) = match text(&block["type"]) {
+        "text" => (vec![said("text")], "type|text"),
+        "image" | "document" => (source(&block["source"], place, notes), "type|source"),
         "thinking" | "redacted_thinking" => {
-            (vec![Part::Reasoning(blocks::read_thinking(block))], &["type", "thinking", "signature", "data"])
+            (vec![Part::Reasoning(blocks::read_thinking(block))], "type|thinking|signature|data")
         }
-        "tool_use" => (vec![Part::ToolCall(blocks::read_tool_use(block))], &["type", "id", "name", "input"]),
+        "tool_use" => (vec![Part::ToolCall(blocks::read_tool_use(block))], "type|id|name|input"),
         "tool_result" => {
             let result = ToolResult {
                 call_id: text(&block["tool_use_id"]).to_owned(),
                 content: content(&block["content"], &format!("{place}content[]."), notes),
                 is_error: block["is_error"] == true,
             };
-            (vec![Part::ToolResult(result)], &["type", "tool_use_id", "content", "is_error"])
+            (vec![Part::ToolResult(result)], "type|tool_use_id|content|is_error")
         }
         "search_result" => {
             let mut parts =
                 vec![Part::Text(format!("{} ({})", text(&block["title"]), text(&block["source"])))];
             parts.extend(content(&block["content"], place, notes));
             notes.add("a search result became text");
-            (parts, &["type", "title", "source", "content"])
+            (parts, "type|title|source|content")
         }
         "tool_reference" => {
             notes.add("a tool reference became text");
             let loaded = format!("The tool {} is available.", text(&block["tool_name"]));
-            (vec![Part::Text(loaded)], &["type", "tool_name"])
+            (vec![Part::Text(loaded)], "type|tool_name")
         }
         "tool_addition" => {
             notes.add("a tool added in the conversation is offered from its start");
@@ -112,7 +100,7 @@ fn block(block: &Value, place: &str, notes: &mut Notes) -> Vec<Part> {
         }
         "compaction" if block["content"].is_string() => {
             notes.add("a compaction block became text");
-            (vec![said("content")], &["type", "content"])
+            (vec![said("content")], "type|content")
         }
         other => {
             notes.add(format_args!("a block of type {other} was left out"));
@@ -139,7 +127,7 @@ fn source(source: &Value, place: &str, notes: &mut Notes) -> Vec<Part> {
 }
 
 fn tool(tool: &Value, notes: &mut Notes) -> Option<Tool> {
-    note_unread(tool, "tools[].", &["type", "name", "description", "input_schema"], notes);
+    note_unread(tool, "tools[].", "type|name|description|input_schema", notes);
     let (description, schema) = match text(&tool["type"]) {
         "" | "custom" => {
             let schema = tool.get("input_schema").filter(|schema| schema.is_object());
@@ -198,8 +186,9 @@ fn tool_choice(choice: &Value, notes: &mut Notes) -> Option<ToolChoice> {
 
 fn effort(body: &Value, notes: &mut Notes) -> Option<Effort> {
     let (thinking, word) = (&body["thinking"], &body["output_config"]["effort"]);
-    let shown = if thinking["display"] == "summarized" { "display" } else { "" };
-    note_unread(thinking, "thinking.", &["type", "budget_tokens", shown], notes);
+    let read =
+        if thinking["display"] == "summarized" { "type|budget_tokens|display" } else { "type|budget_tokens" };
+    note_unread(thinking, "thinking.", read, notes);
     let level = Effort::from_word(text(word));
     let effort = match (thinking["type"].as_str(), thinking["budget_tokens"].as_u64()) {
         (Some("disabled"), _) => Some(Effort::Off),

@@ -5,7 +5,8 @@ use std::mem;
 use serde_json::{Value, json};
 use tiltyard_evidence::Tokens;
 
-use super::{blocks, errors, items, text};
+use super::{blocks, errors};
+use crate::fields::{list, text};
 use crate::{Delta, Notes, Part, Reply, ReplyWriter, Stop, ToolCall};
 
 const NO_MEDIA: &str = "media in the answer was left out";
@@ -107,7 +108,7 @@ impl ReplyWriter for Writer {
 
 impl Writer {
     pub(super) fn new(body: &Value) -> Self {
-        let messages = items(&body["messages"]);
+        let messages = list(&body["messages"]);
         let hash = blake3::hash(json!([messages.len(), messages.last()]).to_string().as_bytes());
         let turn = format!("{:.24}", hash.to_hex().as_str());
         Self { asked_model: text(&body["model"]).to_owned(), turn, ..Self::default() }

@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::common::allowed::{
-    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STORED, STREAM_OPTIONS, TEMPLATE_SWITCHES, UNKNOWN,
-    WORDS, check_audio, check_flags, check_tool_choice,
+    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STREAM_OPTIONS, TEMPLATE_SWITCHES, WORDS,
+    check_audio, check_flags, check_tool_choice,
 };
-use super::common::fields::list;
+use crate::fields::list;
 use crate::shape::Shape::{self, Any, DataUrl, List, Object, Plain, Stripped, TextOr, Typed};
+use crate::shape::{STORED, UNKNOWN};
 use crate::{Notes, Refused, shape};
 
 const REQUEST: Shape = Object(&[

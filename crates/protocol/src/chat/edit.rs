@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::asks_for_usage;
-use super::common::edit::{cap, force_model, limit, remove_system_prompt};
+use super::common::edit::{cap, limit, remove_system_prompt};
+use crate::fields::force_model;
 use crate::{Edits, Notes};
 
 /// Servers differ in which of these they obey, so the largest counts. Only llama.cpp knows the last.

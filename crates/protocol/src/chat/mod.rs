@@ -14,8 +14,8 @@ mod write_request;
 use serde_json::{Value, json};
 use url::Url;
 
-use self::common::fields::list;
 use self::common::usage::UsageNames;
+use crate::fields::list;
 use crate::{
     ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
 };

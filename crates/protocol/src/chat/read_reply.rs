@@ -5,10 +5,10 @@ use std::mem;
 use serde_json::{Value, json};
 use tiltyard_evidence::Tokens;
 
-use super::common::fields::{filled, list, note_unread, text};
 use super::common::{self, error};
 use super::tool_calls::Fragments;
 use super::{USAGE, read_request};
+use crate::fields::{filled, list, note_unread, text};
 use crate::{ApiError, Delta, Notes, Part, ReplyReader, Stop};
 
 const READ: &str =

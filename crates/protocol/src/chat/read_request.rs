@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::common::edit::{is_instruction, limit};
-use super::common::fields::{filled, list, note_unread, text};
 use super::common::messages::{push_instruction, push_user_parts};
 use super::common::{media, options};
 use super::edit::OUTPUT_LIMITS;
 use super::tool_calls;
+use crate::fields::{filled, list, note_unread, text};
 use crate::{Effort, Message, Notes, Part, Reasoning, Refused, Request, Role, Tool, ToolResult};
 
 const READ: &str = "model|stream|stream_options|messages|tools|tool_choice|parallel_tool_calls|n|\

@@ -5,7 +5,7 @@ use std::mem;
 
 use serde_json::{Value, json};
 
-use super::common::fields::{filled, put, text, text_or_json};
+use crate::fields::{filled, put, text, text_or_json};
 use crate::{Notes, ToolCall};
 
 /// Reads a call, or a fragment of one.

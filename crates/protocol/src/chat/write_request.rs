@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::common::fields::put;
 use super::common::{self, media, messages, options};
 use super::{tool_calls, write_reply};
+use crate::fields::put;
 use crate::{Format, Media, Message, Notes, Part, Request, Role, Tool, ToolInput, ToolResult};
 
 pub(super) fn write(request: &Request, notes: &mut Notes) -> Value {

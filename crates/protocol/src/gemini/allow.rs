@@ -7,14 +7,12 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use crate::shape::Shape::{self, Any, List, Object, Plain};
+use crate::shape::{BY_URL, STORED};
 use crate::{Notes, Refused, shape};
 
 const INLINE: (&str, Shape) =
     ("inlineData|inline_data", Object(&[("data|mimeType|mime_type|displayName|display_name", Plain)]));
-const FILE: (&str, Shape) = (
-    "fileData|file_data",
-    Shape::Refused("media must be inline, since a URL or file id would reach outside"),
-);
+const FILE: (&str, Shape) = ("fileData|file_data", BY_URL);
 const RESPONSE: Shape = Object(&[
     ("id|name|scheduling|willContinue|will_continue", Plain),
     ("response", Any),
@@ -70,10 +68,7 @@ const REQUEST: Shape = Object(&[
     ("toolConfig|tool_config", Object(&[("functionCallingConfig|function_calling_config", CALLING)])),
     ("generationConfig|generation_config", GENERATION),
     ("safetySettings|safety_settings", List(&Object(&[("category|threshold|method", Plain)]))),
-    (
-        "cachedContent|cached_content|continuationToken|continuation_token",
-        Shape::Refused("it names state that the provider holds outside the trial"),
-    ),
+    ("cachedContent|cached_content|continuationToken|continuation_token", STORED),
 ]);
 
 /// The paths to the lists, outer ones first. The API takes a single item for any of them.

@@ -1,10 +1,10 @@
 //! What a Responses request may hold.
 
 use crate::chat::common::allowed::{
-    AUDIO, BY_URL, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STORED, STREAM_OPTIONS, TEMPLATE_SWITCHES,
-    UNKNOWN, WORDS,
+    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STREAM_OPTIONS, TEMPLATE_SWITCHES, WORDS,
 };
 use crate::shape::Shape::{self, Any, DataUrl, List, Object, Plain, Stripped, TextOr, Typed};
+use crate::shape::{BY_URL, STORED, UNKNOWN};
 
 pub(super) const REQUEST: Shape = Object(&[
     ("input", TextOr(&List(&ITEM))),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::common::fields::{filled, list, put, text, text_or_json};
+use crate::fields::{filled, list, put, text, text_or_json};
 use crate::{Reasoning, ToolCall};
 
 /// Between the paragraphs of one reasoning item.

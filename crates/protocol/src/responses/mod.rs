@@ -15,6 +15,7 @@ use url::Url;
 
 use crate::chat::common::usage::UsageNames;
 use crate::chat::common::{self, edit};
+use crate::fields::force_model;
 use crate::{
     ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
 };
@@ -47,7 +48,7 @@ impl Codec for Responses {
 
     fn edit(&self, body: &mut Value, edits: &Edits, notes: &mut Notes) -> bool {
         let Some(body) = body.as_object_mut() else { return false };
-        let mut changed = edit::force_model(body, edits.model, notes);
+        let mut changed = force_model(body, edits.model, notes);
         if let Some(prompt) = edits.system_prompt {
             let input = body.get_mut("input").and_then(Value::as_array_mut);
             edit::remove_system_prompt(input.unwrap_or(&mut Vec::new()), notes);

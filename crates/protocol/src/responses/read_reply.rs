@@ -9,8 +9,8 @@ use std::mem;
 use serde_json::Value;
 
 use super::{USAGE, items};
-use crate::chat::common::fields::{filled, list, note_unread, text};
 use crate::chat::common::{self, error};
+use crate::fields::{filled, list, note_unread, text};
 use crate::{ApiError, Delta, Notes, ReplyReader, Stop, ToolCall};
 
 /// How many bytes came in pieces, and have not been seen in a finished item yet.

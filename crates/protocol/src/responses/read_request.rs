@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::items;
 use crate::chat::common::edit::{is_instruction, limit};
-use crate::chat::common::fields::{filled, list, note_unread, text, text_or_json};
 use crate::chat::common::messages::{push_instruction, push_user_parts};
 use crate::chat::common::{media, options};
+use crate::fields::{filled, list, note_unread, text, text_or_json};
 use crate::{Effort, Message, Notes, Part, Reasoning, Request, Role, Tool, ToolResult};
 
 const READ: &str = "model|stream|instructions|input|tools|tool_choice|parallel_tool_calls|max_output_tokens|\

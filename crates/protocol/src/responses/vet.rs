@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::allowed::REQUEST;
 use crate::chat::common::allowed::{check_audio, check_flags, check_tool_choice};
-use crate::chat::common::fields::list;
+use crate::fields::list;
 use crate::{Notes, Refused, shape};
 
 pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {

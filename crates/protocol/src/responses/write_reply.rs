@@ -7,7 +7,7 @@ use tiltyard_evidence::Tokens;
 
 use super::{USAGE, items};
 use crate::chat::common::error;
-use crate::chat::common::fields::put;
+use crate::fields::put;
 use crate::{ApiError, Delta, Notes, Reasoning, Reply, ReplyWriter, Stop, ToolCall};
 
 /// An item whose text comes in pieces. Each holds one part.

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::items;
-use crate::chat::common::fields::put;
 use crate::chat::common::{self, media, messages, options};
+use crate::fields::put;
 use crate::{Effort, Format, Media, Message, Notes, Part, Request, Role, Tool, ToolInput, ToolResult};
 
 pub(super) fn write(request: &Request, notes: &mut Notes) -> Value {

@@ -66,7 +66,7 @@ fn what_reaches_outside_is_refused_at_any_depth() {
         (said(added.clone()), "not known"),
         (said(json!({"type": "compaction", "tool_changes": [added]})), "not known"),
         (json!({"system": [image]}), "not known"),
-        (json!({"container": "c"}), "outside the trial"),
+        (json!({"container": "c"}), "the provider stores"),
         (
             json!({"tools": [search, {"name": "sh"}], "tool_choice": {"type": "tool", "name": "web_search"}}),
             "forces",

@@ -2,13 +2,10 @@
 
 use serde_json::Value;
 
-use super::fields::list;
 use crate::Refused;
+use crate::fields::list;
 use crate::shape::Shape::{self, Any, List, Object, Plain, TextOr};
 
-pub(crate) const STORED: Shape = Shape::Refused("it refers to something that the provider stores");
-pub(crate) const BY_URL: Shape = Shape::Refused("media must be inline, since a URL would reach outside");
-pub(crate) const UNKNOWN: Shape = Shape::Refused("it is not known to stay inside the provider");
 pub(crate) const HOSTED_CHOICE: Shape = Shape::Refused("it forces a tool that the provider would run");
 
 pub(crate) const WORDS: Shape = TextOr(&List(&Plain));

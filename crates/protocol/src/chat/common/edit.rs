@@ -4,14 +4,6 @@ use serde_json::{Map, Value};
 
 use crate::Notes;
 
-pub(crate) fn force_model(body: &mut Map<String, Value>, model: &str, notes: &mut Notes) -> bool {
-    let named = body.insert("model".to_owned(), model.into()).unwrap_or_default();
-    if named != model && !named.is_null() {
-        notes.add(format_args!("the model {named} was replaced"));
-    }
-    named != model
-}
-
 /// Anything but a positive whole number, such as -1, may mean "no limit" to some server.
 pub(crate) fn limit(value: &Value) -> Option<u64> {
     value.as_u64().filter(|&limit| limit > 0)

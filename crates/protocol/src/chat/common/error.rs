@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::fields::text;
 use crate::ApiError;
+use crate::fields::text;
 
 /// The type that we write for each status, and then other types and codes that stand for it.
 const KINDS: [(u16, &str, &[&str]); 8] = [

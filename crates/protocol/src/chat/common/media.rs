@@ -5,8 +5,8 @@ use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::fields::text;
 use crate::Media;
+use crate::fields::text;
 
 pub(crate) fn from_url(url: &Value) -> Option<Media> {
     let (head, data) = url.as_str()?.strip_prefix("data:")?.split_once(',')?;

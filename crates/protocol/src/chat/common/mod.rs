@@ -3,7 +3,6 @@
 pub(crate) mod allowed;
 pub(crate) mod edit;
 pub(crate) mod error;
-pub(crate) mod fields;
 pub(crate) mod media;
 pub(crate) mod messages;
 pub(crate) mod options;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields::{note_unread, put, text};
+use crate::fields::{note_unread, put, text};
 use crate::{Effort, Format, Notes, Request, Tool, ToolChoice, ToolInput};
 
 /// A tool takes a schema, unless `freeform` gives its input.

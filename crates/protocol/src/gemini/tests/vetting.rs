@@ -47,7 +47,7 @@ fn what_reaches_outside_or_is_ambiguous_is_refused() {
         (json!({"contents": [{"parts": [{"fileData": {"fileUri": "files/a"}}]}]}), "inline"),
         (json!({"contents": {"parts": {"functionResponse": {"parts": file}}}}), "inline"),
         (json!({"system_instruction": {"parts": file}}), "inline"),
-        (json!({"cached_content": "cachedContents/a"}), "outside the trial"),
+        (json!({"cached_content": "cachedContents/a"}), "the provider stores"),
         (json!({"tools": [{"googleMaps": {}}], "tool_config": forced}), "forces"),
         (json!({"generationConfig": {}, "generation_config": {}}), "both spellings"),
         (json!({"generationConfig": {"maxOutputTokens": 1, "max_output_tokens": 99}}), "both spellings"),

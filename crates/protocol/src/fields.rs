@@ -1,6 +1,6 @@
 //! Reads and writes the fields of JSON objects.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::Notes;
 
@@ -48,4 +48,13 @@ pub(crate) fn put(object: &mut Value, key: &str, value: Option<impl Into<Value>>
     if let Some(value) = value {
         object[key] = value.into();
     }
+}
+
+/// Returns whether the body named another model, or none.
+pub(crate) fn force_model(body: &mut Map<String, Value>, model: &str, notes: &mut Notes) -> bool {
+    let named = body.insert("model".to_owned(), model.into()).unwrap_or_default();
+    if named != model && !named.is_null() {
+        notes.add(format_args!("the model {named} was replaced"));
+    }
+    named != model
 }
