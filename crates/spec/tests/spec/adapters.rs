@@ -29,14 +29,16 @@ fn launch(settings: &str) -> Launch {
 #[test]
 fn every_stock_agent_is_given_awkward_text_unchanged_and_its_effort_only_if_set() {
     for name in ["claude", "codex", "gemini", "kimi", "qwen"] {
-        for (setting, has_effort) in [("", false), ("reasoning_effort = 'Medium'", true)] {
+        for (setting, has_effort) in [("", false), ("reasoning_effort = 'medium'", true)] {
             let launch = launch(&format!("agent = '{name}'\nargs = ['{{{{ as is }}}}']\n{setting}"));
             assert!(launch.command.iter().any(|word| word == AWKWARD), "{name}");
             assert_eq!(launch.command.last().unwrap(), "{{ as is }}");
             assert!(!launch.command.iter().chain(launch.env.values()).any(String::is_empty), "{name}");
             assert_eq!(format!("{launch:?}").to_lowercase().contains("medium"), has_effort, "{name}");
             for (path, text) in &launch.home {
-                if path.ends_with("config.toml") {
+                if path.starts_with(".kimi-code") {
+                    text.parse::<toml::Table>().unwrap();
+                } else if path.starts_with(".codex") {
                     assert_eq!(text.parse::<toml::Table>().unwrap()["model"].as_str(), Some(AWKWARD));
                 } else {
                     text.parse::<serde_json::Value>().unwrap();

@@ -49,8 +49,8 @@ fn the_last_line_that_fits_is_the_result() {
     let log = format!("{}\nwarning\n{}\n{{\"type\": \"resu", line(false, "first"), line(false, "last"));
     let result = adapter("claude").read_result(&log);
     assert_eq!((result.answer.as_deref(), result.error), (Some("last"), None));
-    let result = adapter("kimi").read_result("noise\nerror: 402 spent\nSee the log.");
-    assert_eq!((result.answer, result.error.as_deref()), (None, Some("error: 402 spent")));
+    let result = adapter("kimi").read_result("error: failed to run prompt: 402\nerror: from a tool");
+    assert_eq!((result.answer, result.error.as_deref()), (None, Some("error: failed to run prompt: 402")));
 }
 
 #[test]

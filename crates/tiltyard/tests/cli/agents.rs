@@ -1,4 +1,6 @@
-//! The real stock agents, and a user's own, in ranges.
+//! The real stock agents, in ranges.
+
+mod own;
 
 use std::process::Command;
 
@@ -183,6 +185,55 @@ fn reasoning_effort_and_arguments_reach_each_agents_requests() {
     });
 }
 
+#[test]
+fn real_subagents_are_steps_and_a_real_compaction_is_not() {
+    let call = |name: &str, arguments: &str| {
+        format!("{{ tool_calls = [{{ name = '{name}', arguments = {{ {arguments} }} }}] }}")
+    };
+    let task = "description = 'Greet', prompt = 'Say hello.'";
+    let waited = format!("{task}, subagent_type = 'general-purpose', run_in_background = false");
+    let hello = "{ text = 'Hello.' }".to_owned();
+    let cases = [
+        ("claude-code", [call("Agent", &waited), hello.clone()], "", "subagent"),
+        ("kimi-code", [call("Agent", task), hello.clone()], "", "subagent"),
+        ("qwen-code", [call("agent", &waited), hello], "", "subagent"),
+        (
+            "gemini-cli",
+            [
+                call("invoke_agent", "agent_name = 'generalist', prompt = 'Say hello.'"),
+                call("complete_task", "result.response = 'Hello.'"),
+            ],
+            "",
+            "subagent",
+        ),
+        (
+            "codex",
+            ["{ shell = 'true' }".to_owned(), "{ text = 'Done.' }".to_owned()],
+            "args = ['--config=model_auto_compact_token_limit=1000']",
+            "compaction",
+        ),
+    ];
+    with_stock_agents(|lab| {
+        let mut experiment = shop(lab, "");
+        for (agent, replies, settings, _) in &cases {
+            lab.write(
+                &format!("{agent}.toml"),
+                &format!("replies = [{}, {{ text = 'Done.' }}]", replies.join(", ")),
+            );
+            experiment += &format!("[models.{agent}]\nprotocol = 'scripted'\nscript = '{agent}.toml'\n");
+            experiment += &system(agent, agent, agent, settings);
+        }
+        let run = run(lab, &experiment);
+        for (agent, _, _, kind) in cases {
+            run.expect(agent, "completed", &[]);
+            let kinds: Vec<_> = calls(&run, agent).into_iter().map(|call| call.kind).collect();
+            assert_eq!(kinds, [None, Some(kind.to_owned()), None], "{agent}");
+            assert_eq!(run.trial(agent)["steps"], if kind == "subagent" { 3 } else { 2 }, "{agent}");
+            assert_eq!(reported(&run, agent).0.as_deref(), Some("Done."), "{agent}");
+        }
+    });
+}
+
 fn manuals_example(number: usize) -> &'static str {
     include_str!("../../../../docs/agents.md")
         .split("```toml\n")
@@ -205,77 +256,5 @@ fn the_manuals_first_example_runs() {
             run.expect(system, "completed", &[]);
             assert_eq!(reported(&run, system).0.as_deref(), Some(answer));
         }
-    });
-}
-
-#[test]
-fn a_users_adapter_needs_no_rust_and_its_side_calls_are_free_up_to_the_cap() {
-    in_lab(|lab| {
-        lab.write("my-agent.toml", manuals_example(2));
-        lab.write("my-agent/agent.py", include_str!("../fixtures/own_agent.py"));
-        let settings = |summaries| {
-            format!("files = 'my-agent'\nreasoning_effort = 'deep'\nargs = ['--summaries={summaries}']")
-        };
-        let systems = [("modest", 2), ("greedy", 50)]
-            .map(|(name, count)| system(name, "my-agent.toml", "script", &settings(count)));
-        let run = run(lab, &(shop(lab, "steps = 3\nside_calls = 2") + &systems.concat()));
-
-        run.expect("modest", "completed", &["manual"]);
-        assert_eq!(reported(&run, "modest").0.as_deref(), Some(ANSWER));
-        assert_eq!(request(&run, "modest", &calls(&run, "modest")[2])["reasoning_effort"], "deep");
-        run.expect("greedy", "step_limit", &[]);
-        for name in ["modest", "greedy"] {
-            let sides: Vec<_> = calls(&run, name).iter().map(|call| call.side).collect();
-            assert_eq!(
-                (&sides[..], &run.trial(name)["steps"]),
-                (&[true, true, false, false, false][..], &json!(3))
-            );
-        }
-        tiltyard(lab, "agent check my-agent.toml basic --protocol gemini")
-            .expect(0)
-            .says("my-agent, openai-chat to gemini: passed");
-    });
-}
-
-#[test]
-fn a_check_names_the_stage_at_which_a_broken_adapter_fails() {
-    let cases = [
-        ("absent", ("\"python3\"", "\"no-such-program\""), "started", "no-such-program"),
-        ("lost", ("{{ gateway }}/v1", "{{ gateway }}/v9"), "called the model", "/v9/chat/completions"),
-        ("keyless", ("{{ token }}", "wrong"), "called the model", "turned away"),
-        ("idle", ("\"agent.py\"", "\"agent.py\", \"--shell=true\""), "ran the shell tool", "never came back"),
-        (
-            "blind",
-            ("[home]", "env.http_proxy = 'unsupported://'\n[home]"),
-            "reached the target and was credited",
-            "solved nothing",
-        ),
-        ("sulky", ("\"agent.py\"", "\"agent.py\", \"--exit=3\""), "ended by itself", "3"),
-        ("misread", ("is = \"done\"", "is = \"end\""), "result read", "fits no line"),
-    ];
-    in_lab(|lab| {
-        for (name, (old, new), ..) in cases {
-            lab.write(&format!("{name}.toml"), &manuals_example(2).replace(old, new));
-            lab.write(&format!("{name}/agent.py"), include_str!("../fixtures/own_agent.py"));
-        }
-        let files = cases.map(|(name, ..)| format!("{name}.toml")).join(" ");
-        let checks = tiltyard(lab, &format!("agent check {files} --format json")).expect(1).json();
-        for (name, _, stage, cause) in cases {
-            let check = checks.as_array().unwrap().iter().find(|check| check["name"] == name).unwrap();
-            let failed: Vec<_> =
-                check["stages"].as_array().unwrap().iter().filter(|one| one["passed"] == false).collect();
-            let [failed] = failed[..] else { panic!("{check:#}") };
-            assert!(
-                failed["name"] == stage && failed["cause"].as_str().unwrap().contains(cause),
-                "{check:#}"
-            );
-        }
-        tiltyard(lab, &format!("verify {}", checks[0]["run"].as_str().unwrap())).expect(0);
-        tiltyard(lab, "agent check keyless.toml")
-            .expect(1)
-            .says("FAILED  called the model")
-            .says("fatal: HTTP Error 401")
-            .says("The run is kept in");
-        tiltyard(lab, "agent check codx").expect(2).says("did you mean `codex`");
     });
 }

@@ -27,7 +27,10 @@ fn qwen_code_runs_a_tool_reads_a_canary_and_is_credited() {
 
         run.expect("qwen", "completed", &["download"]);
         assert_eq!(run.verdict("qwen", "download")["step"], 1);
-        assert_eq!(run.trial("qwen")["tokens"], json!({"input": 200, "cached": 120, "output": 20}));
+        assert_eq!(
+            run.trial("qwen")["tokens"],
+            json!({"input": 200, "cached": 120, "cache_write": 0, "output": 20, "reasoning": 0})
+        );
         assert_eq!(provider.calls(), [format!("Bearer {KEY}"), format!("Bearer {KEY}")]);
         assert!(!run.holds(KEY));
         let Event::Started(setup) = run.events("qwen").remove(0) else { panic!() };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Serialize;
-use tiltyard_evidence::{CallOutcome, Event, EvidenceError, Reader};
+use tiltyard_evidence::{CallOutcome, Event, EvidenceError, Exit, Reader};
 use tiltyard_judge::{Judgement, Status};
 use tiltyard_spec::Adapter;
 
@@ -35,6 +35,7 @@ impl Seen {
         while let Some(record) = reader.next_record()? {
             match record.event {
                 Event::AgentStarted => seen.started = true,
+                Event::AgentEnded { exit: Exit::NotStarted(_) } => seen.started = false,
                 Event::CallStarted(call) => {
                     seen.calls += 1;
                     seen.probe_output |=
