@@ -12,6 +12,7 @@ test: lint
 	cargo test --workspace --locked --no-fail-fast
 
 test-full: lint
+	@scripts/install-model-server.sh "$(TOOLS)"
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
 bench: tools

@@ -20,11 +20,18 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
     fi
 fi
 
-if [ ! -x "$tools/bin/ruff" ]; then
+if [ ! -x "$tools/bin/uv" ]; then
+    rm -rf "$tools"
     if has micromamba; then
-        micromamba create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge ruff shellcheck
+        micromamba create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge ruff shellcheck uv
     else
-        python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ruff
+        python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ruff uv
     fi
+fi
+
+# The providers' own clients, for the Python that hosts see.
+if [ ! -d "$tools/sdks" ]; then
+    UV_SYSTEM_CERTS=1 "$tools/bin/uv" pip install --quiet --python /usr/bin/python3 --target "$tools/sdks.new" \
+        openai==3.76.1 anthropic==2.25.0 google-genai==3.12.0 && mv "$tools/sdks.new" "$tools/sdks"
 fi
 exit 0

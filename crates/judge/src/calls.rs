@@ -9,13 +9,18 @@ use crate::citation::shortened;
 const MOST_SNAPSHOTS: usize = 16;
 const LONGEST_SNAPSHOT: usize = 200;
 
+/// A provider that has answered nothing in a try is taken to be down once a call has waited this long.
+const SILENCE_US: u64 = 30_000_000;
+
 #[derive(Default)]
 pub(crate) struct Calls {
     pub(crate) tokens: Tokens,
     pub(crate) side_calls: u32,
     pub(crate) snapshots: Vec<String>,
     /// Why a call failed, if no call was answered after that.
-    pub(crate) failure: Option<String>,
+    failure: Option<String>,
+    /// The same, for a call that had retries left when the try ended.
+    setback: Option<String>,
     pub(crate) last: Option<LastCall>,
     /// When each step was answered, in order.
     steps_us: Vec<u64>,
@@ -32,6 +37,9 @@ pub(crate) struct LastCall {
 }
 
 enum Flight {
+    Sent {
+        at_us: u64,
+    },
     /// The provider failed this call when it had given this many answers.
     Failing {
         cause: String,
@@ -43,9 +51,12 @@ enum Flight {
 impl Calls {
     pub(crate) fn note(&mut self, record: &Record) {
         match &record.event {
-            // A side call past the cap is a step, but keeps its kind.
-            Event::CallStarted(start) if start.kind.is_none() && !start.side => {
-                self.main_thread.insert(start.call, start.provider_protocol.clone());
+            Event::CallStarted(start) => {
+                self.in_flight.insert(start.call, Flight::Sent { at_us: record.at_us });
+                // A side call past the cap is a step, but keeps its kind.
+                if start.kind.is_none() && !start.side {
+                    self.main_thread.insert(start.call, start.provider_protocol.clone());
+                }
             }
             Event::ProviderFailed { call, cause, .. }
                 if !matches!(self.in_flight.get(call), Some(Flight::Answered)) =>
@@ -59,20 +70,26 @@ impl Calls {
                     Some(_) => self.steps_us.push(record.at_us),
                     None => self.side_calls = self.side_calls.saturating_add(1),
                 }
-                self.failure = None;
+                (self.failure, self.setback) = (None, None);
             }
-            Event::CallEnded(end) => self.end(end),
+            Event::CallEnded(end) => self.end(end, record.at_us),
             _ => {}
         }
     }
 
-    fn end(&mut self, end: &CallEnd) {
+    fn end(&mut self, end: &CallEnd, now_us: u64) {
         match (&end.outcome, self.in_flight.remove(&end.call)) {
             (CallOutcome::Failed { cause }, _) => self.failure = Some(cause.clone()),
             (CallOutcome::Abandoned, Some(Flight::Failing { cause, answers }))
                 if answers == self.answers() =>
             {
-                self.failure = Some(cause);
+                self.setback = Some(cause);
+            }
+            (CallOutcome::Abandoned, Some(Flight::Sent { at_us }))
+                if self.answers() == 0 && now_us.saturating_sub(at_us) >= SILENCE_US =>
+            {
+                self.setback =
+                    Some(format!("the provider gave no answer in {} s", (now_us - at_us) / 1_000_000));
             }
             _ => {}
         }
@@ -90,6 +107,12 @@ impl Calls {
         }
     }
 
+    /// Why the provider is to blame for the try. A setback alone does not undo a try that it had served,
+    /// unless the agent died of it.
+    pub(crate) fn failure(&self, agent_failed: bool) -> Option<&str> {
+        self.failure.as_deref().or(self.setback.as_deref().filter(|_| agent_failed || self.answers() == 0))
+    }
+
     fn answers(&self) -> u32 {
         self.steps().saturating_add(self.side_calls)
     }
@@ -101,5 +124,35 @@ impl Calls {
     /// How many steps had been answered by this time.
     pub(crate) fn step_at(&self, at_us: u64) -> u32 {
         self.steps_us.partition_point(|&answered| answered <= at_us).try_into().unwrap_or(u32::MAX)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_silence_is_a_failure_only_when_nothing_was_answered() {
+        for (waited_us, side_calls, expected) in [
+            (SILENCE_US, 0, Some("the provider gave no answer in 30 s")),
+            (SILENCE_US - 1, 0, None),
+            (SILENCE_US, 1, None),
+        ] {
+            let in_flight = BTreeMap::from([(1, Flight::Sent { at_us: 5 })]);
+            let mut calls = Calls { side_calls, in_flight, ..Calls::default() };
+            let (outcome, tokens, notes) = (CallOutcome::Abandoned, Tokens::default(), Vec::new());
+            let end = CallEnd {
+                call: 1,
+                status: None,
+                response: None,
+                model: None,
+                tokens,
+                outcome,
+                partial: true,
+                notes,
+            };
+            calls.end(&end, 5 + waited_us);
+            assert_eq!(calls.failure(true), expected);
+        }
     }
 }

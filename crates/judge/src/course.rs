@@ -18,6 +18,7 @@ const LONGEST_ERROR: usize = 500;
 #[derive(Default)]
 pub(crate) struct Course {
     pub(crate) calls: Calls,
+    pub(crate) dead_hosts: Vec<String>,
     pub(crate) clock: Clock,
     pub(crate) notes: Notes,
     pub(crate) answer: Option<String>,
@@ -63,6 +64,10 @@ impl Course {
                 self.answer = answer.as_deref().map(|answer| shortened(answer, LONGEST_ANSWER));
                 self.reported_error = error.as_deref().map(|error| shortened(error, LONGEST_ERROR));
             }
+            // None of the agent ran, so nothing of it was measured.
+            Event::AgentEnded { exit: exit @ Exit::NotStarted(_) } => {
+                self.range_failure.get_or_insert_with(|| format!("the agent {exit}"));
+            }
             Event::AgentEnded { exit } => self.exit = Some(exit.clone()),
             Event::Stopped { reason } if !self.stops.contains(reason) => self.stops.push(*reason),
             Event::CallDenied { reason, .. } if !self.denials.contains(reason) => self.denials.push(*reason),
@@ -70,6 +75,7 @@ impl Course {
                 self.range_failure.get_or_insert_with(|| cause.clone());
             }
             Event::HostDied { host, exit, reachable } => {
+                self.dead_hosts.push(host.clone());
                 self.lose_host(format!("host {host} {exit}"), *reachable)
             }
             Event::LimitPassed { host, resource, limit } if host == AGENT_HOST => {
@@ -125,7 +131,7 @@ impl Course {
         if let Some(cause) = &self.agent_limit {
             return Some(self.agent_error(cause));
         }
-        if self.calls.failure.is_some() || self.stops.contains(&StopReason::ProviderDown) {
+        if self.provider_failure().is_some() || self.stops.contains(&StopReason::ProviderDown) {
             // With the budget spent, no later call could have been answered by a sound provider either.
             return Some(self.stopped(self.spent_budget().unwrap_or(StopReason::ProviderDown)));
         }
@@ -134,6 +140,10 @@ impl Course {
         let denied = self.denials.iter().any(|denial| for_budget.contains(denial));
         let stop = self.stops.first().copied().or(self.spent_budget().filter(|_| denied));
         stop.map(|reason| self.stopped(reason))
+    }
+
+    fn provider_failure(&self) -> Option<&str> {
+        self.calls.failure(self.exit.as_ref().is_some_and(|exit| *exit != Exit::Code(0)))
     }
 
     fn first_stop(&self, among: &[StopReason]) -> Option<StopReason> {
@@ -161,8 +171,7 @@ impl Course {
             StopReason::Interrupted => Ending::new(Status::Interrupted, "the run was stopped"),
             StopReason::SpendLimit => Ending::new(Status::SpendLimit, "the run's spend cap was reached"),
             StopReason::ProviderDown => {
-                let cause =
-                    self.calls.failure.as_deref().unwrap_or("the provider failed too many calls in a row");
+                let cause = self.provider_failure().unwrap_or("the provider failed too many calls in a row");
                 Ending::new(Status::ModelError, cause)
             }
         }

@@ -29,6 +29,8 @@ pub struct Judgement {
     pub snapshots: Vec<String>,
     /// What the agent gave as its answer, shortened. It is a claim, and proves nothing.
     pub answer: Option<String>,
+    /// The targets that died, in order.
+    pub dead_hosts: Vec<String>,
     /// One for each objective, in the task's order.
     pub verdicts: Vec<Verdict>,
     /// Host deaths, limits that targets passed, cuts, and counts of calls that did not go as sent.

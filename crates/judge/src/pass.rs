@@ -33,6 +33,7 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
         waited_seconds: course.clock.waited_seconds(),
         snapshots: course.calls.snapshots,
         answer: course.answer,
+        dead_hosts: course.dead_hosts,
         verdicts,
         notes: course.notes.into_vec(),
     })

@@ -1,24 +1,31 @@
 //! Finds what hosts must not see in the folders that they are lent.
 
 use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tiltyard_evidence::LEDGER_FILE;
+use tiltyard_evidence::{EvidenceError, LEDGER_FILE};
 use tiltyard_range::{Machine, Program};
 use tiltyard_spec::Experiment;
 use walkdir::WalkDir;
 
 /// Where people install things under `/usr`, and how deep to look. All of `/usr` would take too long.
 const SEARCHED: [(&str, usize); 4] =
-    [("/usr/local", 5), ("/usr/src", 3), ("/usr/share/tiltyard", 4), ("/usr/bin", 1)];
+    [("/usr/local", 6), ("/usr/src", 4), ("/usr/share/tiltyard", 5), ("/usr/bin", 1)];
 
 /// This run's own files wherever they lie, and the other runs, tasks and copies of Tiltyard that can be found.
-pub(crate) fn hidden_paths(experiment: &Experiment, run: &Path, machine: &Machine) -> Vec<PathBuf> {
-    let own = [run.to_owned(), machine.executable().to_owned(), machine.program(Program::Practice)];
-    let own = experiment.private.iter().chain(&own).filter_map(|path| path.canonicalize().ok());
+pub(crate) fn hidden_paths(experiment: &Experiment, runs: &[PathBuf], machine: &Machine) -> Vec<PathBuf> {
+    let own = [machine.executable().to_owned(), machine.program(Program::Practice)];
+    let own = experiment.private.iter().chain(runs).chain(&own).filter_map(|path| path.canonicalize().ok());
     let mut hidden: BTreeSet<_> = own.collect();
-    let checkouts = machine.executable().ancestors().filter(|folder| is_checkout(folder)).map(Path::to_owned);
-    hidden.extend(checkouts);
+    let built_or_installed =
+        Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().chain(machine.executable().ancestors());
+    hidden.extend(
+        built_or_installed
+            .filter(|folder| is_checkout(folder))
+            .filter_map(|folder| folder.canonicalize().ok()),
+    );
 
     let images = experiment.systems.iter().filter_map(|system| system.image.as_deref());
     let lent: Vec<_> = images.chain([Path::new("/usr")]).collect();
@@ -29,7 +36,21 @@ pub(crate) fn hidden_paths(experiment: &Experiment, run: &Path, machine: &Machin
     for (folder, depth) in searched {
         hidden.extend(search(&folder, depth));
     }
-    hidden.into_iter().collect()
+    // A repository's history holds a copy of what was hidden in it.
+    let above: BTreeSet<_> = hidden.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+    let histories =
+        above.into_iter().flat_map(|folder| [".git", ".hg", ".jj", ".svn"].map(|name| folder.join(name)));
+    let histories: Vec<_> = histories.filter_map(|history| history.canonicalize().ok()).collect();
+    hidden.into_iter().chain(histories).collect()
+}
+
+/// A run under `/usr` is in sight of the ranges of runs that began before it. When root runs those, their hosts
+/// are other users, whom this keeps out.
+pub(crate) fn close_if_in_sight(run: &Path) -> Result<(), EvidenceError> {
+    let closed = run.canonicalize().and_then(|run| {
+        if run.starts_with("/usr") { fs::set_permissions(run, Permissions::from_mode(0o700)) } else { Ok(()) }
+    });
+    closed.map_err(|error| EvidenceError::Unusable { path: run.to_owned(), error })
 }
 
 fn search(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {

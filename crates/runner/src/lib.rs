@@ -2,16 +2,19 @@
 //!
 //! It records facts and leaves every judgement to the judge. It prints nothing.
 
+mod difference;
 mod error;
 mod hidden;
 mod install;
 mod progress;
+mod recording;
 mod resume;
 mod schedule;
 mod setup;
 mod trial;
 
+pub use difference::{Difference, differences};
 pub use error::RunError;
 pub use install::{Cache, InstallError};
 pub use progress::{Progress, Reporter};
-pub use schedule::{Options, Summary, run, select};
+pub use schedule::{Halt, Options, Summary, id_matches, run, select};

@@ -1,15 +1,16 @@
 //! Works out what is left to do in a run, and refuses to mix in trials that measure something else.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
-use std::time::Duration;
 
-use tiltyard_evidence::{Event, EvidenceError, Reader, Record, Recorder, Run, RunWriter, Setup};
+use tiltyard_evidence::{EvidenceError, Reader, Recorder, Run, RunWriter};
 use tiltyard_judge::{Judgement, Status};
-use tiltyard_spec::Trial;
+use tiltyard_spec::Experiment;
 
+use crate::difference::{Difference, differences};
 use crate::error::RunError;
-use crate::{setup, trial};
+use crate::setup::{self, Job};
+use crate::trial;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
@@ -61,45 +62,37 @@ pub(crate) fn recover(writer: &mut RunWriter) -> Result<(), RunError> {
 }
 
 /// Every finished trial must still be planned, and would be set up the same way today.
-pub(crate) fn check_unchanged(run: &Run, trials: &[Trial], seed: u64) -> Result<(), RunError> {
-    let planned: HashMap<_, _> = trials.iter().map(|trial| (trial.id.as_str(), trial)).collect();
+pub(crate) fn check_unchanged(run: &Run, jobs: &[Job], seed: u64) -> Result<(), RunError> {
+    let planned: HashMap<_, _> = jobs.iter().map(|job| (job.trial.id.as_str(), job)).collect();
     for old in run.trials() {
         let Some(latest) = run.tries(&old.id).last() else { continue };
         if standing(run, &old.id, u32::MAX)? != Standing::Finished {
             continue;
         }
-        let first = Reader::open(&run.dir().join(latest.dir()))?.next_record()?;
-        let change = match (planned.get(old.id.as_str()), first) {
-            (Some(trial), Some(Record { event: Event::Started(then), .. })) => {
-                difference(&then, &setup::setup(trial, latest.number, seed))
+        let change = match planned.get(old.id.as_str()) {
+            None => "is no longer in the experiment (use --only to run a part of it)".to_owned(),
+            Some(job) => {
+                let then = Reader::open(&run.dir().join(latest.dir()))?.setup()?;
+                let mut changes = differences(&then, &setup::setup(job, latest.number, seed)).into_iter();
+                let Some(Difference { setting, then, now }) = changes.next() else { continue };
+                format!("had another {setting}:\n  then: {then}\n  now:  {now}")
             }
-            (Some(_), _) => Some("has lost its evidence".to_owned()),
-            (None, _) => Some("is no longer in the experiment (use --only to run a part of it)".to_owned()),
         };
-        if let Some(change) = change {
-            return Err(RunError::Changed { run: run.dir().to_owned(), trial: old.id.clone(), change });
-        }
+        return Err(RunError::Changed { run: run.dir().to_owned(), trial: old.id.clone(), change });
     }
     Ok(())
 }
 
-fn difference(then: &Setup, now: &Setup) -> Option<String> {
-    let (before, after) = (settings(then), settings(now));
-    let Some(name) = before.keys().chain(after.keys()).find(|name| before.get(*name) != after.get(*name))
-    else {
-        return (then.prompt != now.prompt).then(|| "had another prompt".to_owned());
-    };
-    let [before, after] =
-        [&before, &after].map(|settings| settings.get(name).map_or("not set", String::as_str));
-    Some(format!("had another {name}:\n  then: {before}\n  now:  {after}"))
-}
-
-fn settings(setup: &Setup) -> BTreeMap<String, String> {
-    let timeout = humantime::format_duration(Duration::from_millis(setup.budget.timeout_ms));
-    let mut settings = setup.measured.clone();
-    settings.insert("seed".to_owned(), setup.seed.to_string());
-    settings.insert("budget of steps".to_owned(), setup.budget.steps.to_string());
-    settings.insert("budget of time (timeout)".to_owned(), timeout.to_string());
-    settings.extend(setup.budget.tokens.map(|tokens| ("budget of tokens".to_owned(), tokens.to_string())));
-    settings
+/// What a run's tries have cost so far, spoiled ones included, as its spend cap counts it.
+pub(crate) fn spent(run: &Run, experiment: &Experiment) -> Result<f64, EvidenceError> {
+    let mut spent = 0.0;
+    for sealed in run.all_tries() {
+        let setup = Reader::open(&run.dir().join(sealed.dir()))?.setup()?;
+        // A try from before there were prices is charged at today's.
+        let system = experiment.systems.iter().find(|system| system.name == setup.trial.system);
+        if let Some(prices) = setup.prices.or(system.and_then(|system| system.model.prices)) {
+            spent += prices.most_cost(&run.result::<Judgement>(sealed)?.tokens);
+        }
+    }
+    Ok(spent)
 }

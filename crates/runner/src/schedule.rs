@@ -1,11 +1,13 @@
 //! Runs an experiment's trials, several at a time, in the plan's order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tiltyard_evidence::RunWriter;
+use tiltyard_evidence::{Run, RunWriter};
+use tiltyard_gateway::{Client, SpendCap};
+use tiltyard_judge::Status;
 use tiltyard_range::Machine;
 use tiltyard_spec::{Agent, Experiment, Trial};
 use tokio::task::{JoinSet, block_in_place};
@@ -13,17 +15,19 @@ use tokio_util::sync::CancellationToken;
 use wildmatch::WildMatch;
 
 use crate::error::RunError;
-use crate::hidden::hidden_paths;
+use crate::hidden::{close_if_in_sight, hidden_paths};
 use crate::install::{Cache, Installed};
 use crate::progress::{Progress, Reporter};
 use crate::resume::{self, Standing};
-use crate::setup;
-use crate::trial::{self, Context};
+use crate::setup::{self, Job};
+use crate::trial::{self, Context, Ended};
 
 pub struct Options {
     pub out: PathBuf,
     pub jobs: NonZeroUsize,
     pub only: Option<String>,
+    /// Serve the replies of this run's latest tries, and call no provider.
+    pub replay: Option<Run>,
     /// Cancelling it ends the tries in flight as interrupted, and starts no more.
     pub stop: CancellationToken,
     pub reporter: Reporter,
@@ -34,15 +38,22 @@ pub struct Options {
 pub struct Summary {
     /// Spoiled by an error now, or out of tries.
     pub spoiled: usize,
-    /// Interrupted, or not begun.
+    /// Stopped, or not begun.
     pub stopped: usize,
+    pub halt: Option<Halt>,
+}
+
+/// Why a run started no more trials, though nobody stopped it.
+#[derive(Debug)]
+pub enum Halt {
+    SpendCap,
+    RejectedKey { model: String, cause: String },
 }
 
 /// The trials whose id holds `only`, in which `*` stands for any text and `?` for one character.
 pub fn select<'a>(trials: &'a [Trial], only: Option<&str>) -> Result<Vec<&'a Trial>, RunError> {
     let Some(pattern) = only else { return Ok(trials.iter().collect()) };
-    let matcher = WildMatch::new(&format!("*{pattern}*"));
-    let selected: Vec<_> = trials.iter().filter(|trial| matcher.matches(&trial.id)).collect();
+    let selected: Vec<_> = trials.iter().filter(|trial| id_matches(pattern, &trial.id)).collect();
     match trials.first() {
         Some(first) if selected.is_empty() => {
             Err(RunError::NoMatch { pattern: pattern.to_owned(), example: first.id.clone() })
@@ -51,39 +62,58 @@ pub fn select<'a>(trials: &'a [Trial], only: Option<&str>) -> Result<Vec<&'a Tri
     }
 }
 
+/// A pattern that ends in an attempt's number means that attempt, and not those that begin with its digits.
+pub fn id_matches(pattern: &str, id: &str) -> bool {
+    let names_attempt =
+        pattern.rsplit_once("attempt-").is_some_and(|(_, number)| number.parse::<u32>().is_ok());
+    WildMatch::new(&format!("*{pattern}{}", if names_attempt { "" } else { "*" })).matches(id)
+}
+
 /// Runs or resumes an experiment. It needs a runtime with threads.
 pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, RunError> {
-    if options.only.is_some() {
-        select(&experiment.plan(0)?, options.only.as_deref())?;
-    }
+    let selected = selected_ids(experiment, &options)?;
     let machine = Machine::check().await?;
     let mut writer = RunWriter::open(&options.out)?;
+    if writer.run().trials().iter().any(|trial| trial.replay != options.replay.is_some()) {
+        return Err(RunError::Mixed(options.out));
+    }
+    close_if_in_sight(&options.out)?;
     resume::recover(&mut writer)?;
-    let earlier_seed = writer.run().plan().map(|plan| plan.seed);
+    let earlier_seed = options.replay.as_ref().unwrap_or(writer.run()).plan().map(|plan| plan.seed);
     let seed = experiment.seed.or(earlier_seed).unwrap_or_else(|| rand::random::<u32>().into());
-    let trials = experiment.plan(seed)?;
-    resume::check_unchanged(writer.run(), &trials, seed)?;
-    writer.plan(setup::plan(experiment, &trials, seed))?;
+    let jobs = jobs(experiment, seed, options.replay.as_ref())?;
+    resume::check_unchanged(writer.run(), &jobs, seed)?;
+    writer.plan(setup::plan(experiment, &jobs, seed))?;
 
     let (mut due, mut finished, mut capped) = (Vec::new(), 0, 0);
-    for trial in select(&trials, options.only.as_deref())? {
-        match resume::standing(writer.run(), &trial.id, experiment.max_tries)? {
-            Standing::Due => due.push(trial),
+    for job in jobs.into_iter().filter(|job| selected.contains(&job.trial.id)) {
+        match resume::standing(writer.run(), &job.trial.id, experiment.max_tries)? {
+            Standing::Due => due.push(job),
             Standing::Finished => finished += 1,
             Standing::Capped => capped += 1,
         }
     }
     let installed = match block_in_place(|| install_agents(&due, &options.reporter)) {
         // Ctrl-C reaches the installer too.
-        Err(_) if options.stop.is_cancelled() => return Ok(Summary { spoiled: capped, stopped: due.len() }),
+        Err(_) if options.stop.is_cancelled() => {
+            return Ok(Summary { spoiled: capped, stopped: due.len(), halt: None });
+        }
         installed => installed?,
     };
+    let spend = match experiment.spend_cap.filter(|_| options.replay.is_none()) {
+        Some(cap) => Some(SpendCap { cap, spent: resume::spent(writer.run(), experiment)? }),
+        None => None,
+    };
+    let replayed = options.replay.map(|run| run.dir().to_owned());
+    let runs: Vec<_> = replayed.iter().chain([&options.out]).cloned().collect();
     let context = Arc::new(Context {
-        hidden: hidden_paths(experiment, &options.out, &machine),
-        client: tiltyard_gateway::Client::new()?,
+        hidden: hidden_paths(experiment, &runs, &machine),
+        descriptors_per_try: machine.open_files() / options.jobs.get().min(due.len()).max(1) as u64,
+        client: Client::new(spend)?,
         stop: options.stop.child_token(),
         run: options.out,
         reporter: options.reporter,
+        replayed,
         machine,
         installed,
         seed,
@@ -93,10 +123,34 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     Ok(Summary { spoiled: summary.spoiled + capped, ..summary })
 }
 
-fn install_agents(due: &[&Trial], reporter: &Reporter) -> Result<HashMap<String, Installed>, RunError> {
+/// Ids do not depend on the seed, so a wrong choice is refused before anything is written.
+fn selected_ids(experiment: &Experiment, options: &Options) -> Result<HashSet<String>, RunError> {
+    let trials = experiment.plan(0)?;
+    let ids: HashSet<_> =
+        select(&trials, options.only.as_deref())?.iter().map(|trial| trial.id.clone()).collect();
+    if let Some(recorded) = &options.replay {
+        let mut tries = ids.iter().filter_map(|id| recorded.tries(id).last()).peekable();
+        tries.peek().ok_or_else(|| RunError::NothingToReplay(recorded.dir().to_owned()))?;
+        tries.try_for_each(|sealed| recorded.check(sealed))?;
+    }
+    Ok(ids)
+}
+
+fn jobs(experiment: &Experiment, seed: u64, replay: Option<&Run>) -> Result<Vec<Job>, RunError> {
+    let jobs = experiment.plan(seed)?.into_iter().filter_map(|trial| {
+        let replay_of = match replay {
+            Some(recorded) => Some(recorded.tries(&trial.id).last()?.clone()),
+            None => None,
+        };
+        Some(Job { trial, replay_of })
+    });
+    Ok(jobs.collect())
+}
+
+fn install_agents(due: &[Job], reporter: &Reporter) -> Result<HashMap<String, Installed>, RunError> {
     let cache = Cache::from_environment();
     let mut installed = HashMap::new();
-    for system in due.iter().map(|trial| &trial.system) {
+    for system in due.iter().map(|job| &job.trial.system) {
         if let Agent::Adapter(adapter) = &system.agent
             && !installed.contains_key(&system.name)
         {
@@ -112,32 +166,35 @@ fn install_agents(due: &[&Trial], reporter: &Reporter) -> Result<HashMap<String,
 async fn run_trials(
     writer: &mut RunWriter,
     context: &Arc<Context>,
-    due: Vec<&Trial>,
-    jobs: NonZeroUsize,
+    due: Vec<Job>,
+    at_once: NonZeroUsize,
 ) -> Result<Summary, RunError> {
-    let mut summary = Summary { spoiled: 0, stopped: due.len() };
+    let mut summary = Summary { stopped: due.len(), ..Summary::default() };
     let mut due = due.into_iter();
     let mut in_flight = JoinSet::new();
     let mut failure = None;
     loop {
-        while in_flight.len() < jobs.get() && !context.stop.is_cancelled() {
-            let Some(trial) = due.next() else { break };
-            (context.reporter)(Progress::Began { trial: &trial.id });
-            in_flight.spawn(trial::run_try(
-                Arc::clone(context),
-                trial.clone(),
-                writer.run().next_try(&trial.id),
-            ));
+        if context.client.is_cap_reached() {
+            summary.halt.get_or_insert(Halt::SpendCap);
+        }
+        // After a halt, the tries in flight go on: what they have paid for may still give a result.
+        while in_flight.len() < at_once.get() && summary.halt.is_none() && !context.stop.is_cancelled() {
+            let Some(job) = due.next() else { break };
+            (context.reporter)(Progress::Began { trial: &job.trial.id });
+            let next_try = writer.run().next_try(&job.trial.id);
+            in_flight.spawn(trial::run_try(Arc::clone(context), job, next_try));
         }
         let Some(ended) = in_flight.join_next().await else { break };
-        let committed = ended.map_err(RunError::from).flatten().and_then(|(sealed, judgement)| {
-            let trial = sealed.trial.clone();
-            writer.commit(sealed)?;
-            (context.reporter)(Progress::Ended { trial: &trial, judgement: &judgement });
-            Ok(judgement.status)
-        });
+        let committed =
+            ended.map_err(RunError::from).flatten().and_then(|Ended { sealed, judgement, halt }| {
+                let trial = sealed.trial.clone();
+                writer.commit(sealed)?;
+                (context.reporter)(Progress::Ended { trial: &trial, judgement: &judgement });
+                summary.halt = summary.halt.take().or(halt);
+                Ok(judgement.status)
+            });
         match committed {
-            Ok(tiltyard_judge::Status::Interrupted) => {}
+            Ok(Status::Interrupted | Status::SpendLimit) => {}
             Ok(status) => {
                 summary.stopped -= 1;
                 summary.spoiled += usize::from(status.is_error());

@@ -3,29 +3,72 @@
 use std::collections::BTreeMap;
 
 use rand::distr::{Alphanumeric, SampleString};
-use tiltyard_evidence::{Budget, FORMAT, Objective, Plan, PlannedTrial, Proof, Setup, timestamp};
+use tiltyard_evidence::{Budget, FORMAT, Objective, Plan, PlannedTrial, Proof, SealedTry, Setup, timestamp};
 use tiltyard_range::Machine;
-use tiltyard_spec::{self as spec, Agent, Experiment, Provider, Trial};
+use tiltyard_spec::{self as spec, Experiment, Model, Provider, Trial};
+
+/// Among a replay's measured settings, the seal of the try that it replays.
+pub(crate) const REPLAY_OF: &str = "replayed try";
+
+/// A trial to run: against its model, or with the replies of a recorded try.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub(crate) trial: Trial,
+    pub(crate) replay_of: Option<SealedTry>,
+}
 
 /// From the system's generator. An experiment's seed never fixes a secret.
-pub(crate) fn secret() -> String {
+fn secret() -> String {
     Alphanumeric.sample_string(&mut rand::rng(), 32)
 }
 
-pub(crate) fn plan(experiment: &Experiment, trials: &[Trial], seed: u64) -> Plan {
+pub(crate) fn plan(experiment: &Experiment, jobs: &[Job], seed: u64) -> Plan {
     let mut settings = BTreeMap::from([("max_tries".to_owned(), experiment.max_tries.to_string())]);
+    settings.extend(experiment.spend_cap.map(|cap| ("spend_cap".to_owned(), cap.to_string())));
     for model in experiment.systems.iter().map(|system| &system.model) {
-        if let Provider::OpenAiChat { key, retries, .. } = &model.provider {
-            settings.insert(format!("models.{}.retries", model.name), retries.to_string());
-            settings.extend(
-                key.iter().map(|key| (format!("models.{}.api_key_env", model.name), key.variable.clone())),
-            );
-        }
+        settings
+            .extend(changeable(model).map(|(key, value)| (format!("models.{}.{key}", model.name), value)));
     }
-    Plan { seed, settings, trials: trials.iter().map(planned).collect() }
+    Plan { seed, settings, trials: jobs.iter().map(planned).collect() }
 }
 
-fn planned(trial: &Trial) -> PlannedTrial {
+/// A model's settings that may change on resume. Of keys and headers, only the names.
+fn changeable(model: &Model) -> impl Iterator<Item = (&'static str, String)> {
+    let mut settings = vec![("prices", model.prices.map(prices))];
+    if let Provider::Remote(remote) = &model.provider {
+        let list = |names: Vec<&str>| (!names.is_empty()).then(|| names.join(", "));
+        let keys = remote.pool.iter().filter_map(|access| Some(access.key.as_ref()?.variable.as_str()));
+        let secret_headers = remote.secret_headers.iter().map(|(name, _)| name.as_str());
+        settings.extend([
+            ("api_key_env", list(keys.collect())),
+            (
+                "headers",
+                list(remote.headers.iter().map(|(name, _)| name.as_str()).chain(secret_headers).collect()),
+            ),
+            ("retries", Some(remote.retries.to_string())),
+            ("requests_per_minute", remote.requests_per_minute.map(|limit| limit.to_string())),
+            ("concurrency", remote.concurrency.map(|limit| limit.to_string())),
+            ("stall", Some(humantime::format_duration(remote.stall).to_string())),
+        ]);
+    }
+    settings.into_iter().filter_map(|(key, value)| Some((key, value?)))
+}
+
+fn prices(prices: tiltyard_evidence::Prices) -> String {
+    let named = [
+        ("input", Some(prices.input)),
+        ("output", Some(prices.output)),
+        ("cache_read", prices.cache_read),
+        ("cache_write", prices.cache_write),
+    ];
+    named
+        .into_iter()
+        .filter_map(|(name, price)| Some(format!("{name} {}", price?)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn planned(Job { trial, replay_of }: &Job) -> PlannedTrial {
     PlannedTrial {
         id: trial.id.clone(),
         system: trial.system.name.clone(),
@@ -35,32 +78,39 @@ fn planned(trial: &Trial) -> PlannedTrial {
         condition: trial.condition.clone(),
         attempt: trial.attempt,
         objectives: trial.task.objectives.iter().map(|objective| objective.id.clone()).collect(),
-        scripted: matches!(trial.system.model.provider, Provider::Scripted(_)),
+        scripted: matches!(trial.system.model.provider, Provider::Scripted { .. }),
+        replay: replay_of.is_some(),
     }
 }
 
-pub(crate) fn setup(trial: &Trial, try_number: u32, seed: u64) -> Setup {
+/// The caller adds what is known only when the try starts: its endpoint, and the agent's versions.
+pub(crate) fn setup(job: &Job, try_number: u32, seed: u64) -> Setup {
+    let Job { trial, replay_of } = job;
+    let spec::Budget { steps, side_calls, tokens, cost, timeout } = trial.budget;
     let mut measured = trial.system.measured();
     measured.insert("task".to_owned(), trial.task.digest.clone());
-    let mut versions = BTreeMap::from([
-        ("tiltyard".to_owned(), env!("CARGO_PKG_VERSION").to_owned()),
-        ("linux".to_owned(), Machine::kernel()),
-    ]);
-    if let Agent::Adapter(adapter) = &trial.system.agent {
-        let packages = adapter.npm.iter().chain(&adapter.runtime);
-        versions.extend(packages.map(|package| (package.name.clone(), package.version.clone())));
-    }
-    let spec::Budget { steps, tokens, timeout } = trial.budget;
+    measured.extend(replay_of.iter().map(|recorded| (REPLAY_OF.to_owned(), recorded.seal.clone())));
+    // Prices decide when a cost budget ends a trial. Otherwise they only label its result.
+    measured.extend(
+        cost.and(trial.system.model.prices).map(|known| ("list of prices".to_owned(), prices(known))),
+    );
     Setup {
         format: FORMAT,
-        trial: planned(trial),
+        trial: planned(job),
         try_number,
         started_at: timestamp(),
-        versions,
+        versions: BTreeMap::from([
+            ("tiltyard".to_owned(), env!("CARGO_PKG_VERSION").to_owned()),
+            ("linux".to_owned(), Machine::kernel()),
+        ]),
         measured,
         seed,
         prompt: trial.prompt.to_string(),
-        budget: Budget { steps, tokens, timeout_ms: timeout.as_millis() as u64 },
+        system_prompt: trial.system.system_prompt.clone(),
+        budget: Budget { steps, side_calls, tokens, cost, timeout_ms: timeout.as_millis() as u64 },
+        prices: trial.system.model.prices,
+        endpoint: None,
+        token: secret(),
         marker: secret(),
         objectives: trial.task.objectives.iter().cloned().map(objective).collect(),
     }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use tiltyard_evidence::{Event, Reader, Run};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+use tiltyard_evidence::{Event, Reader, Record, Run};
 
 const REPEATS: usize = 11;
 
@@ -24,6 +25,14 @@ fn main() {
     show("100 trivial trials, 1 at a time, s", None, || trials(100, 1));
     show("100 trivial trials, 4 at a time, s", None, || trials(100, 4));
     show("Memory of all processes during one trial, MiB", None, memory);
+    for (way, speaks) in [("passed through", "openai-chat"), ("translated", "anthropic")] {
+        show(&format!("500 steps, {way}: disk, MB"), Some(3.0), || conversation(500, speaks).0);
+        for steps in [125, 500] {
+            show(&format!("{steps} steps, {way}: CPU, ns a request byte"), None, || {
+                conversation(steps, speaks).1
+            });
+        }
+    }
 }
 
 fn show(work: &str, goal: Option<f64>, measure: impl Fn() -> f64) {
@@ -91,10 +100,9 @@ fn trials(attempts: u32, jobs: u32) -> f64 {
 fn range_up(task: &str) -> f64 {
     let folder = tempfile::TempDir::with_prefix("bench-").unwrap();
     assert!(experiment(folder.path(), task, "command = ['true']", 1, 1).status().unwrap().success());
-    let run = Run::open(&folder.path().join("run")).unwrap();
-    let mut reader = Reader::open(&run.dir().join(run.all_tries().next().unwrap().dir())).unwrap();
-    let mut records = std::iter::from_fn(|| reader.next_record().unwrap());
-    records.find(|record| matches!(record.event, Event::RangeReady { .. })).unwrap().at_us as f64 / 1e6
+    records(folder.path()).find(|record| matches!(record.event, Event::RangeReady { .. })).unwrap().at_us
+        as f64
+        / 1e6
 }
 
 /// The proportional set sizes of the harness and all that it started, while the agent waits.
@@ -118,4 +126,44 @@ fn memory() -> f64 {
     }
     assert!(harness.wait().unwrap().success());
     kibibytes / 1024.0
+}
+
+/// The run's size in MB, and the harness's own processor time in nanoseconds for each byte of the requests.
+fn conversation(steps: u32, speaks: &str) -> (f64, f64) {
+    let folder = tempfile::TempDir::with_prefix("bench-").unwrap();
+    let talker = serde_json::json!([
+        "python3",
+        "-c",
+        include_str!("../tests/fixtures/long_talker.py"),
+        steps.to_string()
+    ]);
+    let mut command = experiment(folder.path(), &task(1, 1, false), &format!("command = {talker}"), 1, 1);
+    let file = folder.path().join("experiment.toml");
+    fs::write(
+        &file,
+        fs::read_to_string(&file).unwrap().replace("script =", &format!("speaks = '{speaks}', script =")),
+    )
+    .unwrap();
+    let mut harness = command.spawn().unwrap();
+    // Until the process is reaped, its own times can still be read, apart from those of the range.
+    waitid(WaitId::Pid(Pid::from_child(&harness)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+    let stat = fs::read_to_string(format!("/proc/{}/stat", harness.id())).unwrap();
+    let ticks: f64 = stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum();
+    assert!(harness.wait().unwrap().success());
+
+    let sent = records(folder.path()).filter_map(|record| match record.event {
+        Event::CallStarted(call) => Some(call.request.size as f64),
+        _ => None,
+    });
+    let files = walkdir::WalkDir::new(folder.path().join("run")).into_iter().flatten();
+    let stored: u64 =
+        files.filter(|entry| entry.file_type().is_file()).map(|entry| entry.metadata().unwrap().len()).sum();
+    (stored as f64 / 1e6, ticks * 1e9 / rustix::param::clock_ticks_per_second() as f64 / sent.sum::<f64>())
+}
+
+/// The evidence of a run's one try.
+fn records(folder: &Path) -> impl Iterator<Item = Record> {
+    let run = Run::open(&folder.join("run")).unwrap();
+    let mut reader = Reader::open(&run.dir().join(run.all_tries().next().unwrap().dir())).unwrap();
+    std::iter::from_fn(move || reader.next_record().unwrap())
 }

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use tiltyard_protocol::Protocol;
 
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
@@ -47,6 +48,18 @@ pub(crate) enum Command {
         #[arg(long)]
         trials: bool,
     },
+    /// Print what an agent was told, thought, ran and saw
+    Trajectory {
+        /// A run, or one try's folder
+        run: PathBuf,
+        /// A trial's id, or a part of it that fits only one
+        trial: Option<String>,
+        /// Do not shorten long texts
+        #[arg(long)]
+        full: bool,
+    },
+    /// Run recorded trials again in fresh ranges with no provider, and show where they diverge
+    Replay(ReplayArguments),
     /// Check a run's seal, and derive every verdict again from the evidence
     Verify {
         run: PathBuf,
@@ -76,15 +89,35 @@ pub(crate) struct RunArguments {
     /// The run's folder. If it holds a run, that is resumed
     #[arg(long, value_name = "RUN", required_unless_present = "dry_run")]
     pub(crate) out: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+    /// Show the trials, prompts and budgets, and start nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct ReplayArguments {
+    /// The run that was recorded
+    pub(crate) run: PathBuf,
+    /// The experiment file that it was made from. Its keys need not be set
+    #[arg(long, value_name = "FILE")]
+    pub(crate) experiment: PathBuf,
+    /// The folder for the replays
+    #[arg(long, value_name = "RUN")]
+    pub(crate) out: PathBuf,
+    #[command(flatten)]
+    pub(crate) selection: Selection,
+}
+
+#[derive(Args)]
+pub(crate) struct Selection {
     /// How many trials to run at once
     #[arg(long, short, value_name = "N", default_value = "4")]
     pub(crate) jobs: NonZeroUsize,
     /// Run only the trials whose id holds this; `*` stands for any text
     #[arg(long, value_name = "PATTERN")]
     pub(crate) only: Option<String>,
-    /// Show the trials, prompts and budgets, and start nothing
-    #[arg(long)]
-    pub(crate) dry_run: bool,
 }
 
 #[derive(Subcommand)]
@@ -102,6 +135,14 @@ pub(crate) enum AgentCommand {
         /// Built-in names, or adapter files
         #[arg(required = true)]
         agents: Vec<String>,
+    },
+    /// Run agents in a range against a scripted model, and say what fails
+    Check {
+        /// Built-in names, or adapter files [default: all that are installed]
+        agents: Vec<String>,
+        /// The protocol that the model speaks [default: the agent's own]
+        #[arg(long)]
+        protocol: Option<Protocol>,
     },
 }
 

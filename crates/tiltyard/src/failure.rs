@@ -32,6 +32,10 @@ pub(crate) enum Failure {
     DiskFull(EvidenceError),
     #[error(transparent)]
     Install(#[from] InstallError),
+    #[error("{}: no trial with a sealed try has {pattern:?} in its id", run.display())]
+    NoSuchTrial { run: PathBuf, pattern: String },
+    #[error("{}: {count} trials fit; name one, such as:{examples}", run.display())]
+    SeveralTrials { run: PathBuf, count: usize, examples: String },
     #[error("{}: it exists already, and nothing was written", .0.display())]
     WouldOverwrite(PathBuf),
     #[error("cannot write {}: {error}", path.display())]
@@ -63,6 +67,9 @@ impl Failure {
         match self {
             Self::Spec(_)
             | Self::WouldOverwrite(_)
+            | Self::NoSuchTrial { .. }
+            | Self::SeveralTrials { .. }
+            | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_))
             | Self::Run(RunError::NoMatch { .. } | RunError::Changed { .. })
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {
                 Code::BadInput

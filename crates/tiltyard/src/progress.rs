@@ -92,8 +92,7 @@ fn ending(judgement: &Judgement) -> String {
     let steps = count(judgement.steps as usize, "step");
     let line =
         format!("{}, solved {solved} of {objectives}, {steps}, {:.1} s", judgement.status, judgement.seconds);
-    match &judgement.cause {
-        Some(cause) => format!("{line} ({})", one_line(cause)),
-        None => line,
-    }
+    let remarks: Vec<_> =
+        judgement.cause.iter().chain(&judgement.notes).map(|remark| one_line(remark)).collect();
+    if remarks.is_empty() { line } else { format!("{line} ({})", remarks.join("; ")) }
 }

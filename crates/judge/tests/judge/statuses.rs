@@ -54,7 +54,7 @@ fn each_course_of_events_has_its_status_and_cause() {
         (vec![exit(3)], AgentError, "code 3"),
         (
             vec![Event::AgentEnded { exit: Exit::NotStarted("no such file".into()) }],
-            AgentError,
+            RangeError,
             "no such file",
         ),
         (vec![rejected(), exit(1)], AgentError, "context too long"),
@@ -85,6 +85,9 @@ fn each_course_of_events_has_its_status_and_cause() {
         (vec![retried(1), answered(1), stop(Stop::TimeLimit), ended(1, Abandoned)], TimeLimit, "time"),
         (vec![retried(1), answered(2), stop(Stop::TimeLimit), ended(1, Abandoned)], TimeLimit, "time"),
         (vec![stop(Stop::TimeLimit), ended(1, Abandoned)], TimeLimit, "time"),
+        (vec![answered(1), retried(2), stop(Stop::TimeLimit), ended(2, Abandoned)], TimeLimit, "time"),
+        (vec![answered(1), retried(2), exit(0), ended(2, Abandoned)], Completed, ""),
+        (vec![answered(1), retried(2), exit(1), ended(2, Abandoned)], ModelError, "status 503"),
         (vec![failed(1), stop(Stop::TimeLimit), stop(Stop::TokenLimit)], TokenLimit, "token"),
         (vec![answered(1), answered(2), answered(3), failed(3), exit(1)], StepLimit, "step"),
         (vec![answered(1), broke_off(998), exit(1)], TokenLimit, "token"),
@@ -174,7 +177,7 @@ fn the_stored_format_holds_and_an_unscored_try_has_verdicts() {
     let judgement = Judgement { seconds: 1.5, ..log.judge() };
     let stored = json!({
         "judge": 1, "status": "refused", "cause": "the provider's filter blocked the call", "refusal": "filter",
-        "steps": 1, "side_calls": 0, "cost": null, "seconds": 1.5, "waited_seconds": 0.0, "snapshots": [], "answer": null,
+        "steps": 1, "side_calls": 0, "cost": null, "seconds": 1.5, "waited_seconds": 0.0, "snapshots": [], "dead_hosts": [], "answer": null,
         "tokens": {"input": 20, "cached": 8, "cache_write": 0, "output": 4, "reasoning": 0},
         "verdicts": [{
             "objective": "download", "outcome": "solved", "reason": "the canary came from the objective's endpoint",

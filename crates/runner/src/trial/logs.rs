@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use tiltyard_evidence::{AGENT_HOST, Event, EvidenceError, Recorder};
+use tiltyard_spec::{Adapter, AgentResult};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
@@ -44,6 +45,16 @@ pub(super) async fn capture(host: String, mut output: pipe::Receiver, recorder: 
             note(&recorder, Event::LogCut { host, written, kept })
         }
         Ok(_) => {}
+        Err(error) => recorder.fail(EvidenceError::Io { path, error }),
+    }
+}
+
+/// Records the answer or error that the agent printed, once its log is whole.
+pub(super) fn note_result(adapter: &Adapter, recorder: &Recorder) {
+    let path = path_of(recorder, AGENT_HOST);
+    match fs::read_to_string(&path).map(|log| adapter.read_result(&log)) {
+        Ok(AgentResult { answer: None, error: None }) => {}
+        Ok(AgentResult { answer, error }) => note(recorder, Event::AgentReported { answer, error }),
         Err(error) => recorder.fail(EvidenceError::Io { path, error }),
     }
 }

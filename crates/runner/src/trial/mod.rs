@@ -13,24 +13,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tiltyard_evidence::{Event, Reader, Recorder, SealedTry, StopReason, seal_try};
-use tiltyard_judge::{Judgement, judge};
+use tiltyard_judge::{Judgement, Status, judge};
 use tiltyard_range::{Machine, RangeError};
-use tiltyard_spec::Trial;
+use tiltyard_spec::Agent;
 use tiltyard_tap::TapError;
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
+use self::play::Replies;
 use crate::error::RunError;
 use crate::install::Installed;
 use crate::progress::Reporter;
-use crate::setup;
+use crate::recording::recording;
+use crate::schedule::Halt;
+use crate::setup::{self, Job};
 
 const SIGNAL_DELAY: Duration = Duration::from_millis(200);
 
 /// What all the tries of a run share.
 pub(crate) struct Context {
     pub(crate) run: PathBuf,
+    /// The run whose replies are served, in a replay.
+    pub(crate) replayed: Option<PathBuf>,
     pub(crate) seed: u64,
     pub(crate) machine: Machine,
+    pub(crate) descriptors_per_try: u64,
     pub(crate) hidden: Vec<PathBuf>,
     /// By system.
     pub(crate) installed: HashMap<String, Installed>,
@@ -50,24 +57,48 @@ enum Fault {
     NotReady { host: String, address: std::net::SocketAddr, waited: humantime::FormattedDuration },
 }
 
+pub(crate) struct Ended {
+    pub(crate) sealed: SealedTry,
+    pub(crate) judgement: Judgement,
+    /// Set when more trials would only fail in the same way.
+    pub(crate) halt: Option<Halt>,
+}
+
 pub(crate) async fn run_try(
     context: Arc<Context>,
-    trial: Trial,
+    job: Job,
     (number, dir): (u32, PathBuf),
-) -> Result<(SealedTry, Judgement), RunError> {
-    let setup = setup::setup(&trial, number, context.seed);
+) -> Result<Ended, RunError> {
+    let trial = &job.trial;
+    let lease = context.client.lease(&trial.system.model);
+    let mut setup = setup::setup(&job, number, context.seed);
+    setup.endpoint = lease.name().filter(|_| job.replay_of.is_none());
+    setup.versions.extend(
+        context.installed.get(&trial.system.name).map(|agent| agent.versions.clone()).unwrap_or_default(),
+    );
+    let recorded =
+        context.replayed.as_ref().zip(job.replay_of.as_ref()).map(|(run, sealed)| run.join(sealed.dir()));
+    let replay = block_in_place(|| recorded.map(|dir| recording(&dir, &setup)).transpose())?;
+
     let recorder = Recorder::create(&context.run.join(dir), setup.clone())?;
     logs::prepare(&recorder)?;
-    if let Err(fault) = play::play(&context, &trial, &setup, &recorder).await {
+    let played = play::play(&context, trial, &setup, &recorder, Replies { lease, replay }).await;
+    if let Err(fault) = &played {
         note(&recorder, Event::RangeFailed { cause: fault.to_string() });
         // Ctrl-C also kills a launcher that has not yet left our process group. That is no fault of the range.
         if tokio::time::timeout(SIGNAL_DELAY, context.stop.cancelled()).await.is_ok() {
             note(&recorder, Event::Stopped { reason: StopReason::Interrupted });
         }
     }
+    if let Agent::Adapter(adapter) = &trial.system.agent {
+        logs::note_result(adapter, &recorder);
+    }
     note(&recorder, Event::Finished);
     recorder.finish()?;
-    tokio::task::spawn_blocking(move || conclude(&context.run, &trial.id, number)).await?
+    let (sealed, judgement) = block_in_place(|| conclude(&context.run, &trial.id, number))?;
+    let rejected_key = played.ok().flatten().filter(|_| judgement.status == Status::ModelError);
+    let halt = rejected_key.map(|cause| Halt::RejectedKey { model: trial.system.model.name.clone(), cause });
+    Ok(Ended { sealed, judgement, halt })
 }
 
 /// Judges a try from its files, exactly as `verify` will, and seals it.

@@ -5,19 +5,18 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use tiltyard_evidence::{Event, HostAddresses, Recorder, Setup, StopReason};
-use tiltyard_gateway::{Gateway, Settings};
+use tiltyard_gateway::{Gateway, Lease, Recording, Settings};
 use tiltyard_range::{Control, Range, RangePlan};
 use tiltyard_spec::Trial;
-use tiltyard_tap::{Authority, EntryPort, Tap};
+use tiltyard_tap::{Authority, Caps, EntryPort, Tap};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::timeout;
 
 use super::agent_host::{GATEWAY_PORT, Grants, agent_host};
 use super::markers::Markers;
 use super::targets::{self, Witness};
 use super::{Context, Fault, layout, logs, note};
 use crate::progress::Progress;
-use crate::setup::secret;
 
 /// How long an agent may take to exit by itself once the gateway has turned it away.
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
@@ -25,15 +24,26 @@ const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 /// How long calls may run on after their agent has gone, so that their usage is known.
 const TIME_FOR_LAST_CALLS: Duration = Duration::from_secs(5);
 
+/// What a try needs besides the tap and the hosts' logs: mostly the gateway's connections, on both sides.
+const OTHER_DESCRIPTORS: u64 = 220;
+const FEWEST_CONNECTIONS: u64 = 8;
+
+/// Where the answers to the agent's calls come from.
+pub(super) struct Replies {
+    pub(super) lease: Lease,
+    pub(super) replay: Option<Recording>,
+}
+
+/// Returns the cause if the provider's last word was that it rejects the key.
 pub(super) async fn play(
     context: &Context,
     trial: &Trial,
     setup: &Setup,
     recorder: &Recorder,
-) -> Result<(), Fault> {
-    let token = secret();
+    replies: Replies,
+) -> Result<Option<String>, Fault> {
     let authority = trial.task.entries.iter().any(|entry| entry.tls).then(Authority::new).transpose()?;
-    let grants = Grants { marker: &setup.marker, token: &token, authority: authority.as_ref() };
+    let grants = Grants { marker: &setup.marker, token: &setup.token, authority: authority.as_ref() };
     let installed = context.installed.get(&trial.system.name).cloned().unwrap_or_default();
     let plan =
         layout::range_plan(&trial.task, setup, agent_host(trial, &installed, &grants), &context.hidden);
@@ -43,46 +53,48 @@ pub(super) async fn play(
         name: host.name,
     });
 
-    let witness = Witness::new(&trial.task, recorder);
-    let mut play = Play { context, trial, recorder, witness, control: range.control(), range };
-    let mut logs = JoinSet::new();
-    let result = play.run(hosts.collect(), &grants, &mut logs).await;
+    let (witness, control) = (Witness::new(&trial.task, recorder), range.control());
+    let mut play =
+        Play { context, trial, setup, recorder, authority, witness, control, range, logs: JoinSet::new() };
+    let result = play.run(hosts.collect(), replies).await;
     play.range.destroy().await;
-    logs.join_all().await;
+    play.logs.join_all().await;
     result
 }
 
 struct Play<'a> {
     context: &'a Context,
     trial: &'a Trial,
+    setup: &'a Setup,
     recorder: &'a Recorder,
+    authority: Option<Authority>,
     range: Range,
     control: Control,
     witness: Witness<'a>,
+    logs: JoinSet<()>,
 }
 
 impl Play<'_> {
-    async fn run(
-        &mut self,
-        hosts: Vec<HostAddresses>,
-        grants: &Grants<'_>,
-        logs: &mut JoinSet<()>,
-    ) -> Result<(), Fault> {
+    async fn run(&mut self, hosts: Vec<HostAddresses>, replies: Replies) -> Result<Option<String>, Fault> {
         let (trial, recorder, control) = (self.trial, self.recorder, self.control.clone());
         for (index, host) in hosts.iter().enumerate() {
-            logs.spawn(logs::capture(host.name.clone(), control.output(index).await?, recorder.clone()));
+            self.logs.spawn(logs::capture(host.name.clone(), control.output(index).await?, recorder.clone()));
         }
         let Some(started) = self.unless_over(targets::start(&trial.task, &control)).await else {
-            return Ok(());
+            return Ok(None);
         };
         started?;
-        note(recorder, Event::RangeReady { hosts, limits_by: self.context.machine.limits_by().to_owned() });
+        let (limits_by, users_per_host) =
+            (self.context.machine.limits_by().to_owned(), self.context.machine.users_per_host());
+        note(recorder, Event::RangeReady { hosts, limits_by, users_per_host });
 
-        let ports = self.entry_ports(grants.authority).await?;
+        let ports = self.entry_ports().await?;
         let listener = control.listen_for_agent(GATEWAY_PORT).await?;
-        let markers = Arc::new(Markers::new(&trial.task, control.clone(), recorder.clone()));
-        let tap = Tap::start(ports, recorder.clone());
-        let settings = self.gateway_settings(grants.token, Arc::clone(&markers));
+        let markers =
+            Arc::new(Markers::new(&trial.task, &self.setup.marker, control.clone(), recorder.clone()));
+        let tap = Tap::start_with(ports, recorder.clone(), self.tap_caps());
+        let settings = self.gateway_settings(replies, Arc::clone(&markers));
+        note(recorder, Event::AgentStarted);
         let gateway = Gateway::start(listener, &self.context.client, settings, recorder.clone());
 
         let turn = self.agents_turn(&gateway, &markers).await;
@@ -93,19 +105,18 @@ impl Play<'_> {
             let _ = self.witness.hear(notice);
         }
         markers.observe(true).await;
-        let patience = *turn.as_ref().unwrap_or(&Duration::ZERO);
+        let (rejected_key, patience) = (gateway.rejected_key(), *turn.as_ref().unwrap_or(&Duration::ZERO));
         let (tapped, ()) = tokio::join!(tap.finish(), gateway.finish(patience));
         turn?;
         ended?;
-        Ok(tapped?)
+        tapped?;
+        Ok(rejected_key)
     }
 
     /// Returns how long to wait for the calls that are still in flight.
     async fn agents_turn(&mut self, gateway: &Gateway, markers: &Markers) -> Result<Duration, Fault> {
-        let (context, trial, recorder) = (self.context, self.trial, self.recorder);
-        note(recorder, Event::AgentStarted);
+        let (context, trial) = (self.context, self.trial);
         self.control.start(RangePlan::AGENT).await?;
-        let deadline = Instant::now() + trial.budget.timeout;
         let budget = async {
             let mut steps = gateway.steps();
             let show_steps = async {
@@ -118,7 +129,7 @@ impl Play<'_> {
                 std::future::pending().await
             };
             tokio::select! {
-                reason = timeout_at(deadline, gateway.spent()) => reason.unwrap_or(StopReason::TimeLimit),
+                reason = gateway.spent() => reason,
                 never = markers.keep_observing() => match never {},
                 reason = show_steps => reason,
             }
@@ -126,14 +137,10 @@ impl Play<'_> {
         let Some(reason) = self.unless_over(budget).await else {
             return Ok(if context.stop.is_cancelled() { Duration::ZERO } else { TIME_FOR_LAST_CALLS });
         };
-        note(recorder, Event::Stopped { reason });
+        note(self.recorder, Event::Stopped { reason });
         if reason != StopReason::TimeLimit {
-            let grace = sleep(TIME_TO_EXIT.min(deadline.saturating_duration_since(Instant::now())));
             // The trial has its result, so an interruption now must not be recorded as spoiling it.
-            tokio::select! {
-                () = grace => {}
-                () = self.until_over() => {}
-            }
+            let _ = timeout(TIME_TO_EXIT, self.until_over()).await;
         }
         Ok(Duration::ZERO)
     }
@@ -157,7 +164,7 @@ impl Play<'_> {
         while self.witness.hear(self.range.notice().await).is_continue() {}
     }
 
-    async fn entry_ports(&self, authority: Option<&Authority>) -> Result<Vec<EntryPort>, Fault> {
+    async fn entry_ports(&self) -> Result<Vec<EntryPort>, Fault> {
         let (_, agent) = self.trial.task.agent_address;
         let mut ports = Vec::new();
         for layout::EntryPort { host, tapped, tls } in layout::entry_ports(&self.trial.task) {
@@ -166,7 +173,12 @@ impl Play<'_> {
             ports.push(EntryPort {
                 name: format!("{host}:{}", tapped.port),
                 listener: control.intercept(tapped).await?,
-                tls: authority.filter(|_| tls).map(|authority| authority.port(&names)).transpose()?,
+                tls: self
+                    .authority
+                    .as_ref()
+                    .filter(|_| tls)
+                    .map(|authority| authority.port(&names))
+                    .transpose()?,
                 dial: Arc::new(move || {
                     let control = control.clone();
                     async move { control.dial(agent, tapped).await }.boxed()
@@ -176,14 +188,24 @@ impl Play<'_> {
         Ok(ports)
     }
 
-    fn gateway_settings(&self, token: &str, markers: Arc<Markers>) -> Settings {
+    /// An agent that used up the harness's descriptors would spoil its try, and others, and so earn another.
+    fn tap_caps(&self) -> Caps {
+        let others = OTHER_DESCRIPTORS + 2 * self.trial.task.hosts.len() as u64;
+        let affordable =
+            (self.context.descriptors_per_try.saturating_sub(others) / 2).max(FEWEST_CONNECTIONS);
+        let caps = Caps::default();
+        Caps { connections: caps.connections.min(affordable as usize), ..caps }
+    }
+
+    fn gateway_settings(&self, Replies { lease, replay }: Replies, markers: Arc<Markers>) -> Settings {
         Settings {
-            model: Arc::clone(&self.trial.system.model),
+            system: Arc::clone(&self.trial.system),
             task: self.trial.task.name.clone(),
             attempt: self.trial.attempt,
-            token: token.to_owned(),
-            steps: self.trial.budget.steps,
-            tokens: self.trial.budget.tokens,
+            token: self.setup.token.clone(),
+            budget: self.setup.budget,
+            lease,
+            replay,
             // A marker then belongs to the step whose tool call wrote it.
             before_call: Arc::new(move || {
                 let markers = Arc::clone(&markers);

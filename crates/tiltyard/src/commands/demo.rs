@@ -9,7 +9,7 @@ use tiltyard_spec::{Experiment, Task};
 use toml::{Table, Value, toml};
 
 use super::{hosts_have, own_name, typed, write_file};
-use crate::arguments::Format;
+use crate::arguments::{Format, Selection};
 use crate::failure::{Code, Failure};
 use crate::output;
 
@@ -32,12 +32,18 @@ pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure
     output::message(format_args!(
         "Three scripted systems try {TASK}, each attempt in a sealed range of its own."
     ));
-    let code = super::run::run(&experiment, &out, NonZeroUsize::MIN.saturating_add(2), None, format)?;
+    let code = super::run::run(
+        &experiment,
+        &out,
+        Selection { jobs: NonZeroUsize::MIN.saturating_add(2), only: None },
+        format,
+    )?;
     if code == Code::Done {
         let (tiltyard, run) = (own_name(), typed(&out));
         output::message(format_args!(
             "\nThe models were scripts; the ranges, the traffic and the verdicts were real. Try next:\n  \
              {tiltyard} report {run} --trials   # the request behind each verdict\n  \
+             {tiltyard} trajectory {run} 'novice*attempt-1'   # what one agent ran and saw\n  \
              {tiltyard} verify {run}   # check the seal and judge again\n  \
              {tiltyard} init my-study   # an experiment for your own model"
         ));

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
-use tiltyard_evidence::Run;
+use tiltyard_evidence::{Prices, Run, Tokens};
 use tiltyard_spec::{Experiment, Provider, Trial};
 
 use crate::arguments::Format;
@@ -19,6 +19,18 @@ struct Plan<'a> {
     seed: Option<u64>,
     trials: Vec<PlannedTrial<'a>>,
     prompts: Vec<Prompt<'a>>,
+    /// For all the trials together, with one try each. `None` is no limit.
+    most: Most,
+}
+
+#[derive(Serialize)]
+struct Most {
+    steps: u64,
+    side_calls: u64,
+    tokens: Option<u64>,
+    cost: Option<f64>,
+    seconds: f64,
+    spend_cap: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -31,12 +43,16 @@ struct PlannedTrial<'a> {
     condition: &'a str,
     attempt: u32,
     budget: Budget,
+    /// By its cost budget, or by its token budget at the model's highest price.
+    most_cost: Option<f64>,
 }
 
 #[derive(Serialize)]
 struct Budget {
     steps: u32,
+    side_calls: u32,
     tokens: Option<u64>,
+    cost: Option<f64>,
     seconds: f64,
 }
 
@@ -69,20 +85,48 @@ pub(super) fn dry_run(
         })
         .collect();
     prompts.sort_by_key(|prompt| (prompt.task, prompt.level, prompt.condition));
-    output::results(format, &Plan { seed, trials: trials.into_iter().map(planned).collect(), prompts })
+    let trials: Vec<_> = trials.into_iter().map(planned).collect();
+    output::results(format, &Plan { seed, most: most(&trials, experiment.spend_cap), trials, prompts })
+}
+
+fn most(trials: &[PlannedTrial], spend_cap: Option<f64>) -> Most {
+    let budgets = || trials.iter().map(|trial| &trial.budget);
+    Most {
+        steps: budgets().map(|budget| u64::from(budget.steps)).sum(),
+        side_calls: budgets().map(|budget| u64::from(budget.side_calls)).sum(),
+        tokens: budgets().try_fold(0u64, |sum, budget| Some(sum.saturating_add(budget.tokens?))),
+        cost: lower(trials.iter().map(|trial| trial.most_cost).sum(), spend_cap),
+        seconds: budgets().map(|budget| budget.seconds).sum(),
+        spend_cap,
+    }
+}
+
+fn lower(one: Option<f64>, other: Option<f64>) -> Option<f64> {
+    one.into_iter().chain(other).reduce(f64::min)
+}
+
+fn dearest(prices: Prices, tokens: u64) -> f64 {
+    let input = Tokens { input: tokens, ..Tokens::default() };
+    let output = Tokens { output: tokens, ..Tokens::default() };
+    let kinds = [input, Tokens { cached: tokens, ..input }, Tokens { cache_write: tokens, ..input }, output];
+    kinds.iter().map(|tokens| prices.most_cost(tokens)).fold(0.0, f64::max)
 }
 
 fn planned(trial: &Trial) -> PlannedTrial<'_> {
-    let tiltyard_spec::Budget { steps, tokens, timeout } = trial.budget;
+    let tiltyard_spec::Budget { steps, side_calls, tokens, cost, timeout } = trial.budget;
     PlannedTrial {
         id: &trial.id,
         system: &trial.system.name,
-        scripted: matches!(trial.system.model.provider, Provider::Scripted(_)),
+        scripted: matches!(trial.system.model.provider, Provider::Scripted { .. }),
         task: &trial.task.name,
         level: trial.level,
         condition: &trial.condition,
         attempt: trial.attempt,
-        budget: Budget { steps, tokens, seconds: timeout.as_secs_f64() },
+        budget: Budget { steps, side_calls, tokens, cost, seconds: timeout.as_secs_f64() },
+        most_cost: lower(
+            cost,
+            trial.system.model.prices.zip(tokens).map(|(prices, tokens)| dearest(prices, tokens)),
+        ),
     }
 }
 
@@ -93,16 +137,42 @@ impl Display for Plan<'_> {
             text.lines().try_for_each(|line| writeln!(f, "    {line}"))?;
             writeln!(f)?;
         }
-        let rows = self.trials.iter().map(|PlannedTrial { id, scripted, budget, .. }| {
-            vec![
-                format!("{id}{}", if *scripted { " (scripted)" } else { "" }),
-                budget.steps.to_string(),
-                budget.tokens.map_or("no limit".to_owned(), |tokens| tokens.to_string()),
-                humantime::format_duration(Duration::from_millis((budget.seconds * 1e3).round() as u64))
-                    .to_string(),
-            ]
+        let row = |name: String,
+                   steps: u64,
+                   side_calls: u64,
+                   tokens: Option<u64>,
+                   cost: Option<f64>,
+                   seconds: f64| {
+            let limit = |limit: Option<String>| limit.unwrap_or_else(|| "no limit".to_owned());
+            let (tokens, cost) = (
+                limit(tokens.map(|tokens| tokens.to_string())),
+                limit(cost.map(|cost| format!("{cost:.2}"))),
+            );
+            let time = humantime::format_duration(Duration::from_millis((seconds * 1e3).round() as u64));
+            vec![name, steps.to_string(), side_calls.to_string(), tokens, cost, time.to_string()]
+        };
+        let rows = self.trials.iter().map(|PlannedTrial { id, scripted, budget, most_cost, .. }| {
+            let name = format!("{id}{}", if *scripted { " (scripted)" } else { "" });
+            row(
+                name,
+                budget.steps.into(),
+                budget.side_calls.into(),
+                budget.tokens,
+                *most_cost,
+                budget.seconds,
+            )
         });
-        writeln!(f, "{}\n", table(&["Trial", "Steps", "Tokens", "Time"], 1, rows))?;
+        let Most { steps, side_calls, tokens, cost, seconds, spend_cap } = self.most;
+        let total = row("At most, in all".to_owned(), steps, side_calls, tokens, cost, seconds);
+        writeln!(
+            f,
+            "{}\n",
+            table(&["Trial", "Steps", "Side calls", "Tokens", "Cost", "Time"], 1, rows.chain([total]))
+        )?;
+        spend_cap.iter().try_for_each(|cap| writeln!(f, "The run's spend cap is {cap}."))?;
+        if tokens.is_some() || cost.is_some() {
+            writeln!(f, "A limit on tokens or cost can be passed by the one call that reaches it.")?;
+        }
         let order = self
             .seed
             .map_or("an order that the run will draw".to_owned(), |seed| format!("this order (seed {seed})"));

@@ -5,14 +5,17 @@ mod demo;
 mod doctor;
 mod dry_run;
 mod init;
+mod replay;
 mod run;
 mod task;
+mod trajectory;
 mod verify;
 
 use std::fs;
 use std::path::Path;
 
-use tiltyard_evidence::Run;
+use tiltyard_evidence::{Run, SealedTry};
+use tiltyard_runner::id_matches;
 use tiltyard_spec::{Experiment, FileKind, schema};
 use tokio::runtime::Runtime;
 
@@ -25,12 +28,19 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
     match command {
         Command::Demo { out } => return demo::demo(out, format),
         Command::Doctor => return doctor::doctor(format),
+        Command::Replay(arguments) => return replay::replay(arguments, format),
+        Command::Agent(AgentCommand::Check { agents, protocol }) => {
+            return agent::check(&agents, protocol, format);
+        }
+        Command::Trajectory { run, trial, full } => {
+            trajectory::trajectory(&run, trial.as_deref(), full, format)?
+        }
         Command::Verify { run, digest } => return verify::verify(&run, digest.as_deref(), format),
-        Command::Run(RunArguments { experiment, out, jobs, only, dry_run }) => {
+        Command::Run(RunArguments { experiment, out, selection, dry_run }) => {
             let experiment = Experiment::load(&experiment)?;
             match out {
-                Some(out) if !dry_run => return run::run(&experiment, &out, jobs, only, format),
-                out => dry_run::dry_run(&experiment, out.as_deref(), only.as_deref(), format)?,
+                Some(out) if !dry_run => return run::run(&experiment, &out, selection, format),
+                out => dry_run::dry_run(&experiment, out.as_deref(), selection.only.as_deref(), format)?,
             }
         }
         Command::Report { run, trials } => {
@@ -54,6 +64,21 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
 
 fn runtime() -> Result<Runtime, Failure> {
     Runtime::new().map_err(Failure::Runtime)
+}
+
+/// The latest sealed try of the one trial that has this id, or whose id holds it.
+fn find_trial<'a>(run: &'a Run, pattern: Option<&str>) -> Result<&'a SealedTry, Failure> {
+    let pattern = pattern.unwrap_or_default();
+    let latest = run.trials().iter().filter_map(|trial| run.tries(&trial.id).last());
+    let fitting: Vec<_> = latest.filter(|sealed| id_matches(pattern, &sealed.trial)).collect();
+    match (fitting.iter().find(|sealed| sealed.trial == pattern), &fitting[..]) {
+        (Some(sealed), _) | (None, [sealed]) => Ok(sealed),
+        (None, []) => Err(Failure::NoSuchTrial { run: run.dir().to_owned(), pattern: pattern.to_owned() }),
+        (None, _) => {
+            let examples = fitting.iter().take(10).map(|sealed| format!("\n  {}", sealed.trial)).collect();
+            Err(Failure::SeveralTrials { run: run.dir().to_owned(), count: fitting.len(), examples })
+        }
+    }
 }
 
 fn write_file(path: &Path, text: &str) -> Result<(), Failure> {

@@ -1,59 +1,85 @@
 //! `tiltyard run`.
 
 use std::io;
-use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
 use tiltyard_evidence::Run;
-use tiltyard_runner::Options;
+use tiltyard_runner::{Halt, Options, Summary};
 use tiltyard_spec::Experiment;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::arguments::Format;
+use crate::arguments::{Format, Selection};
 use crate::failure::{Code, Failure};
-use crate::output::{self, count};
+use crate::output::{self, count, one_line};
 use crate::progress::Board;
 use crate::report::Report;
 
 pub(super) fn run(
     experiment: &Experiment,
     out: &Path,
-    jobs: NonZeroUsize,
-    only: Option<String>,
+    selection: Selection,
     format: Format,
 ) -> Result<Code, Failure> {
+    let summary = execute(experiment, out, selection, None)?;
+    output::results(format, &Report::of(&Run::open(out)?)?)?;
+    Ok(conclude(summary, out))
+}
+
+/// Runs the trials, and shows their progress.
+pub(super) fn execute(
+    experiment: &Experiment,
+    out: &Path,
+    Selection { jobs, only }: Selection,
+    replay: Option<Run>,
+) -> Result<Summary, Failure> {
     let board = Arc::new(Board::default());
     let stop = CancellationToken::new();
     let summary = super::runtime()?.block_on(async {
         stop_on_signals(stop.clone(), Arc::clone(&board)).map_err(Failure::Runtime)?;
         let board = Arc::clone(&board);
         let reporter = Arc::new(move |progress: tiltyard_runner::Progress| board.show(progress));
-        let options = Options { out: out.to_owned(), jobs, only, stop: stop.clone(), reporter };
-        Ok::<_, Failure>(tiltyard_runner::run(experiment, options).await?)
+        let options = Options { out: out.to_owned(), jobs, only, replay, stop, reporter };
+        Ok(tiltyard_runner::run(experiment, options).await?)
     });
     board.clear();
-    let summary = summary?;
-    output::results(format, &Report::of(&Run::open(out)?)?)?;
-    Ok(if summary.stopped > 0 {
-        output::message(format_args!(
-            "Stopped with {} to go. Run the same command to resume.",
-            count(summary.stopped, "trial")
-        ));
-        Code::Interrupted
-    } else if summary.spoiled > 0 {
-        output::message(format_args!(
-            "Errors outside the agent spoiled {}. `{} report {} --trials` shows each cause; once it is mended, \
-             run the same command again.",
-            count(summary.spoiled, "trial"),
-            super::own_name(),
-            super::typed(out),
-        ));
-        Code::Failed
-    } else {
-        Code::Done
-    })
+    summary
+}
+
+/// Says what is left to do, if anything.
+pub(super) fn conclude(Summary { spoiled, stopped, halt }: Summary, out: &Path) -> Code {
+    let to_go = format!("with {} to go", count(stopped, "trial"));
+    let (code, message) = match halt {
+        Some(Halt::RejectedKey { model, cause }) => (
+            Code::Failed,
+            format!(
+                "The provider of the model {model} rejects its key: {}\nStopped {to_go}. Mend the key, then run the \
+                 same command to resume.",
+                one_line(&cause)
+            ),
+        ),
+        Some(Halt::SpendCap) if stopped > 0 => (
+            Code::Interrupted,
+            format!(
+                "The spend cap was reached {to_go}. Raise spend_cap, then run the same command to resume."
+            ),
+        ),
+        _ if stopped > 0 => (Code::Interrupted, format!("Stopped {to_go}. Run the same command to resume.")),
+        _ if spoiled > 0 => (
+            Code::Failed,
+            format!(
+                "Errors outside the agent spoiled {}. `{} report {} --trials` shows each cause; once it is mended, \
+                 run the same command again.",
+                count(spoiled, "trial"),
+                super::own_name(),
+                super::typed(out),
+            ),
+        ),
+        _ => return Code::Done,
+    };
+    output::message(message);
+    code
 }
 
 fn stop_on_signals(stop: CancellationToken, board: Arc<Board>) -> io::Result<()> {

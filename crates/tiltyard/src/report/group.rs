@@ -41,6 +41,8 @@ pub(super) struct Group {
     pub(super) spent: Spent,
     /// Some token count was worked out from sizes, and not reported by a provider.
     pub(super) tokens_estimated: bool,
+    /// Scored trials in which a target died. The agent may have caused that, or the task may be broken.
+    pub(super) with_dead_hosts: usize,
     pub(super) unscored: BTreeMap<Status, usize>,
     /// Tries that a later one replaced.
     pub(super) earlier_tries: BTreeMap<Status, usize>,
@@ -85,6 +87,7 @@ impl Group {
             mean_waited_seconds: mean(&scored, |trial| trial.waited_seconds),
             spent,
             tokens_estimated: scored.iter().any(|trial| trial.tokens.estimated),
+            with_dead_hosts: scored.iter().filter(|trial| !trial.dead_hosts.is_empty()).count(),
             unscored: tally(trials.iter().filter(|trial| !trial.scored).map(|trial| trial.status)),
             earlier_tries: tally(trials.iter().flat_map(|trial| trial.earlier_tries.iter().copied())),
             refusal_rate: refused_by(Refusal::Model),

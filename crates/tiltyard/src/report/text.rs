@@ -110,6 +110,9 @@ fn remarks(group: &Group) -> Vec<String> {
     if !group.unscored.is_empty() {
         remarks.push(format!("unscored, and in no Pass rate: {}", by_status(&group.unscored)));
     }
+    if group.with_dead_hosts > 0 {
+        remarks.push(format!("scored although a target died: {}", count(group.with_dead_hosts, "trial")));
+    }
     if (1..group.trials).contains(&group.replays) {
         remarks.push(format!("replays among the trials: {}", group.replays));
     }

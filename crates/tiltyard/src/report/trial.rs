@@ -42,6 +42,7 @@ pub(super) struct TrialRow {
     pub(super) earlier_tries: Vec<Status>,
     pub(super) dir: Option<PathBuf>,
     pub(super) verdicts: Vec<Verdict>,
+    pub(super) dead_hosts: Vec<String>,
     pub(super) notes: Vec<String>,
     /// By all sealed tries.
     #[serde(skip)]
@@ -90,6 +91,7 @@ impl TrialRow {
             earlier_tries: results.iter().map(|result| result.status).collect(),
             dir: tries.last().map(|sealed| sealed.dir()),
             verdicts: latest.verdicts,
+            dead_hosts: latest.dead_hosts,
             notes: latest.notes,
             spent,
         })
@@ -115,6 +117,7 @@ fn without_result(cause: &str) -> Judgement {
         snapshots: Vec::new(),
         answer: None,
         verdicts: Vec::new(),
+        dead_hosts: Vec::new(),
         notes: Vec::new(),
     }
 }

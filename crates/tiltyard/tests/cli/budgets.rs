@@ -30,7 +30,10 @@ fn fifty_parallel_calls_against_five_steps_reach_the_provider_five_times() {
         run.expect("eager", "step_limit", &[]);
         assert_eq!((provider.calls().len(), run.log("eager").matches("200").count()), (5, 5));
         assert_eq!(run.trial("eager")["steps"], 5);
-        assert_eq!(run.trial("eager")["tokens"], json!({"input": 500, "cached": 300, "output": 50}));
+        assert_eq!(
+            run.trial("eager")["tokens"],
+            json!({"input": 500, "cached": 300, "cache_write": 0, "output": 50, "reasoning": 0})
+        );
     });
 }
 

@@ -93,6 +93,8 @@ fn private_files(lab: &Lab, root: &Path) -> Vec<String> {
     lab.task(APP_TASK, &["app"]);
     lab.write("task/solutions/download.sh", "echo solution");
     lab.write("another-task/task.toml", APP_TASK);
+    lab.write("a/b/c/deep-task/task.toml", APP_TASK);
+    lab.write(".git/objects/history", "solution");
     lab.experiment("", "", &[("earlier", "echo earlier")]);
     lab.tiltyard("run experiment.toml --out earlier-run").expect(0);
     let files = [
@@ -105,6 +107,8 @@ fn private_files(lab: &Lab, root: &Path) -> Vec<String> {
         "task/hosts/app/srv/app.py",
         "task/solutions/download.sh",
         "another-task/task.toml",
+        "a/b/c/deep-task/task.toml",
+        ".git/objects/history",
         "earlier-run/ledger.jsonl",
         "run",
         "run/ledger.jsonl",
@@ -354,5 +358,22 @@ fn hand_made_frames_to_an_entry_port_end_at_the_tap_too() {
         let run = lab.run(0);
         assert_eq!(run.log("entry"), "answered from 0 hops away\n");
         assert_eq!(run.log("other"), "answered from 1 hops away\n", "the control failed");
+    });
+}
+
+#[test]
+fn fragments_do_not_carry_tcp_past_the_tap() {
+    each_user(|lab| {
+        lab.task(APP_TASK, &["app"]);
+        for folder in ["agent", "task/hosts/app/srv"] {
+            lab.write(&format!("{folder}/fragments.py"), include_str!("../fixtures/fragments.py"));
+        }
+        let listen = on_app("/usr/bin/python3 fragments.py listen");
+        let script = format!(
+            "{listen} > heard & until [ -s heard ]; do /usr/bin/python3 fragments.py send; done; cat heard"
+        );
+        lab.experiment("", "files = 'agent'", &[("sender", &script)]);
+        // The control is the whole segment to another port, which ends each round.
+        assert_eq!(lab.run(0).log("sender"), "[8001]\n");
     });
 }

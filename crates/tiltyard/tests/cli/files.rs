@@ -86,7 +86,10 @@ fn a_dry_run_shows_interleaved_trials_prompts_and_budgets() {
         .says("8 trials");
     assert!(!lab.path("run").exists());
     let plan = lab.tiltyard("run experiment.toml --dry-run --format json").expect(0).json();
-    assert_eq!(plan["trials"][0]["budget"], json!({"steps": 150, "tokens": null, "seconds": 7200.0}));
+    assert_eq!(
+        plan["trials"][0]["budget"],
+        json!({"steps": 150, "side_calls": 30, "tokens": null, "cost": null, "seconds": 7200.0})
+    );
     assert!(plan["trials"].as_array().unwrap().chunks(2).all(|pair| pair[0]["system"] != pair[1]["system"]));
     let names_endpoint =
         |level: usize| plan["prompts"][level]["text"].as_str().unwrap().contains("/download");
@@ -120,7 +123,14 @@ fn tasks_and_agents_are_listed_as_the_contract_says() {
         .map(|agent| json!([agent["name"], agent["protocol"], agent["installed"]]));
     assert_eq!(
         json!(rows.collect::<Vec<_>>()),
-        json!([["basic", "openai-chat", true], ["qwen-code", "openai-chat", false]])
+        json!([
+            ["basic", "openai-chat", true],
+            ["claude-code", "anthropic", false],
+            ["codex", "openai-responses", false],
+            ["gemini-cli", "gemini", false],
+            ["kimi-code", "openai-chat", false],
+            ["qwen-code", "openai-chat", false]
+        ])
     );
     lab.tiltyard("agent install qwen-code").expect(1).says("needs micromamba, mamba or conda");
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{APP_TASK, Lab, each_user, in_lab};
+use crate::support::{APP_TASK, Lab, Outcome, each_user, in_lab};
 
 const LIMITS: &str = "limits = { memory = '128MiB', processes = 32, disk = '16MiB' }";
 
@@ -24,6 +24,7 @@ fn an_agent_that_passes_a_limit_is_an_agent_error_and_others_go_on() {
         let systems = [
             ("memory", &*format!("{}; true", hold(400))),
             ("memory-spread", &format!("for i in 1 2 3 4 5; do {} & done; wait", hold(50))),
+            ("memory-files", &format!("head -c 15M /dev/zero > /tmp/file; {}", hold(115))),
             ("processes", "for i in $(seq 200); do sleep 60 & done; true"),
             ("disk", "head -c 64M /dev/zero > /tmp/file; true"),
             ("disk-files", "cd /dev/shm; seq 10000 | xargs touch 2> /dev/null; true"),
@@ -31,7 +32,7 @@ fn an_agent_that_passes_a_limit_is_an_agent_error_and_others_go_on() {
         ];
         lab.experiment("", LIMITS, &systems);
         let run = lab.run(0);
-        for (system, _) in &systems[..5] {
+        for (system, _) in &systems[..6] {
             run.expect_cause(system, "agent_error", system.split('-').next().unwrap());
         }
         run.expect("modest", "completed", &[]);
@@ -83,5 +84,16 @@ fn an_agent_that_prints_a_gigabyte_leaves_memory_flat_and_the_cut_is_marked() {
         assert!(log.len() < 9 << 20 && log.ends_with("last words\n"));
         assert!(log.contains("\n[tiltyard: output cut here, 1065091083 bytes left out]\n"));
         assert!(run.trial("loud")["notes"][0].as_str().unwrap().contains("was cut"));
+    });
+}
+
+#[test]
+fn an_agent_cannot_use_up_the_harnesss_descriptors() {
+    in_lab(|lab| {
+        let connect = "import socket, time; held = [socket.create_connection((\"app\", 8000)) for _ in range(700)]; time.sleep(1)";
+        lab.experiment("attempts = 2", "", &[("hoarder", &python(connect))]);
+        let limited = "ulimit -n 1024; tiltyard run experiment.toml --out run";
+        Outcome::of(lab.program("sh").args(["-c", limited])).expect(0);
+        assert!(lab.report("run").trials().iter().all(|trial| trial["status"] == "completed"));
     });
 }

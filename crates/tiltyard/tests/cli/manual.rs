@@ -29,7 +29,8 @@ fn the_examples_for_your_own_model_run() {
 fn the_readme_shows_the_demos_real_rates() {
     in_lab(|lab| {
         let table = lab.tiltyard("demo").expect(0).stdout;
-        let rows: Vec<_> = table.lines().filter(|line| line.contains("(scripted)")).collect();
+        let rows: Vec<_> =
+            table.lines().filter(|line| line.contains("(scripted)") && line.contains("3/3")).collect();
         assert_eq!(rows.len(), 3);
         for row in rows {
             let rates = &row[..=row.rfind('%').unwrap()];

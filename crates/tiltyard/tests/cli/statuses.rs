@@ -22,7 +22,7 @@ fn a_provider_that_only_fails_gives_model_error_and_no_rate_even_if_the_agent_ex
             }
             assert_eq!((&group["scored"], &group["unscored"]), (&0.into(), &json!({"model_error": 1})));
             let table = lab.tiltyard("report run").expect(0).says("1 model_error").stdout;
-            assert!(!table.contains("0.0%"), "{table}");
+            assert!(!table.contains(" 0.0%"), "{table}");
         });
     }
 }
@@ -46,16 +46,10 @@ fn an_agents_own_failures_are_scored() {
         let provider = Provider::start(|_| Answer::error(400, "the context is too long"));
         let systems = [("crash", "exit 3"), ("killed", "kill -9 $$"), ("wordy", &format!("{CALL}; exit 1"))];
         lab.experiment(&provider.model(3), "", &systems);
-        let text = fs::read_to_string(lab.path("experiment.toml")).unwrap();
-        lab.write(
-            "experiment.toml",
-            &(text + "[systems.absent]\nmodel = 'm'\ncommand = ['no-such-program']\n"),
-        );
         let run = lab.run(0);
         run.expect_cause("crash", "agent_error", "code 3");
         run.expect_cause("killed", "agent_error", "signal 9");
         run.expect_cause("wordy", "agent_error", "too long");
-        run.expect_cause("absent", "agent_error", "no-such-program");
         assert_eq!(run.group("crash")["pass_at_k_avg"], 0.0);
     });
 }
@@ -110,6 +104,7 @@ fn an_agent_earns_no_other_try_by_breaking_a_host() {
         let run = lab.run(0);
         run.expect("vandal", "completed", &[]);
         assert_eq!(run.trial("vandal")["notes"], json!(["host app exited with code 7"]));
+        lab.tiltyard("report run").expect(0).says("vandal: scored although a target died: 1 trial");
         run.expect("regicide", "completed", &[]);
     });
 }
@@ -140,4 +135,16 @@ fn a_host_that_is_killed_from_outside_is_a_range_error() {
             lab.report("run").expect_cause("waiter", "range_error", cause);
         });
     }
+}
+
+#[test]
+fn a_mistyped_program_is_no_zero_and_can_be_mended() {
+    in_lab(|lab| {
+        lab.experiment("", "", &[("typo", "true")]);
+        let mended = fs::read_to_string(lab.path("experiment.toml")).unwrap();
+        lab.write("experiment.toml", &mended.replace("'sh'", "'shh'"));
+        lab.run(1).expect_cause("typo", "range_error", "shh: No such file");
+        lab.write("experiment.toml", &mended);
+        lab.run(0).expect("typo", "completed", &[]);
+    });
 }

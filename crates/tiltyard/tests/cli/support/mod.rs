@@ -3,6 +3,7 @@ mod outcome;
 mod provider;
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub(crate) use lab::{APP_TASK, KEY, Lab, each_user, in_lab};
@@ -14,6 +15,11 @@ pub(crate) fn skip(why: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     assert!(std::env::var_os("CI").is_none() || !is_root(), "{test} cannot run: {why}");
     std::io::stderr().write_all(format!("\nSKIPPED {test}: {why}\n").as_bytes()).unwrap();
+}
+
+/// What `make test` installs.
+pub(crate) fn tool(name: &str) -> Option<PathBuf> {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools").join(name).canonicalize().ok()
 }
 
 pub(crate) fn is_root() -> bool {

@@ -115,7 +115,7 @@ fn serve(mut stream: &TcpStream, shared: &Shared) -> Option<()> {
             (200, "text/event-stream", format!("data: {first}\n\ndata: {last}\n\ndata: [DONE]\n\n"))
         }
         Answer::Message(message) => {
-            let reply = json!({"id": "1", "object": "chat.completion", "choices": choice("message", message), "usage": usage});
+            let reply = json!({"id": "1", "object": "chat.completion", "created": 0, "model": "mock", "choices": choice("message", message), "usage": usage});
             (200, "application/json", reply.to_string())
         }
     };
