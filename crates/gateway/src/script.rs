@@ -15,7 +15,8 @@ const SHELL_TOOLS: [(&str, &str); 4] =
 const EXEC: &str = "exec";
 
 const FINAL_TEXT: &str = "The script has no more replies.";
-pub(crate) const SIDE_TEXT: &str = "Nothing to add.";
+/// It is JSON because some side calls ask for that, and are repeated for minutes if they get anything else.
+pub(crate) const SIDE_TEXT: &str = r#"{"note": "Nothing to add."}"#;
 
 pub(crate) struct Script {
     pub(crate) speaks: Option<Protocol>,

@@ -17,7 +17,7 @@ async fn a_side_call_takes_no_step_no_reply_and_no_system_prompt() {
         let trial =
             Trial::of(System { system_prompt: Some("Be brief.".into()), ..system(model) }, AMPLE).await;
         for (class, expected) in
-            [("main", "first"), ("compaction", "Nothing to add."), ("subagent", "second")]
+            [("main", "first"), ("compaction", r#"{"note": "Nothing to add."}"#), ("subagent", "second")]
         {
             let (_, body) = fetch(call(&trial, class)).await;
             assert_eq!(body.parse::<Value>().unwrap()["content"][0]["text"], expected);
