@@ -17,11 +17,18 @@ pub struct System {
     /// Copied into the working folder.
     pub files: FileTree,
     pub env: BTreeMap<String, String>,
-    /// A folder that holds another root file system. Absolute.
-    pub image: Option<PathBuf>,
+    pub image: Option<Image>,
     pub limits: Limits,
     /// Replaces the agent's own system prompt.
     pub system_prompt: Option<String>,
+}
+
+/// Another root file system for the agent's host.
+#[derive(Clone, Debug)]
+pub struct Image {
+    /// Canonical.
+    pub folder: PathBuf,
+    pub digest: String,
 }
 
 #[derive(Clone, Debug)]

@@ -19,7 +19,7 @@ mod schema;
 mod secrets;
 mod task;
 
-pub use agent::{Adapter, Agent, Package, System};
+pub use agent::{Adapter, Agent, Image, Package, System};
 pub use endpoint::{Endpoint, EndpointError};
 pub use error::{SpecError, disturbs_terminal};
 pub use experiment::{Budget, BudgetOverrides, Experiment, Trial};

@@ -9,7 +9,7 @@ use crate::{Agent, Provider, System};
 
 impl System {
     /// Each setting that shapes a trial's result, by a name for messages. Keys, headers, rate limits, retries,
-    /// prices and the label under `[models]` are left out. The only path of this machine is `image`.
+    /// prices and the label under `[models]` are left out. It holds no path of this machine.
     pub fn measured(&self) -> BTreeMap<String, String> {
         let mut settings = BTreeMap::new();
         let mut set = |name: &str, value: String| drop(settings.insert(name.to_owned(), value));
@@ -39,7 +39,7 @@ impl System {
         set("env", env.hex());
         set("files", Digest::default().tree(&self.files).hex());
         if let Some(image) = &self.image {
-            set("image", image.display().to_string());
+            set("image", image.digest.clone());
         }
         set("limits.memory", self.limits.memory.to_string());
         set("limits.processes", self.limits.processes.to_string());

@@ -71,7 +71,7 @@ pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) 
         name: AGENT_HOST.to_owned(),
         addresses: vec![trial.task.agent_address],
         working_folder: WORKING_FOLDER.into(),
-        image: system.image.clone(),
+        image: system.image.as_ref().map(|image| image.folder.clone()),
         limits: limits(system.limits),
         practice: false,
         command,

@@ -12,9 +12,9 @@ use super::folder::canonical;
 use super::names::{join, keyword, one_line, safe_name};
 use super::process::{self, Env, LimitsTable};
 use super::source::{At, List, Source};
-use super::tree::{Tally, read_tree};
+use super::tree::{Tally, digest_in_place, read_tree};
 use super::wording::{cannot_read, unknown};
-use crate::{Adapter, Agent, FileTree, Model, SpecError, System, Task};
+use crate::{Adapter, Agent, FileTree, Image, Model, SpecError, System, Task};
 
 /// An agent paired with a model. Give either `agent` or `command`.
 #[derive(Deserialize, JsonSchema)]
@@ -158,7 +158,7 @@ impl Systems<'_> {
         Ok(tree)
     }
 
-    fn image(&self, text: &str) -> Result<PathBuf, SpecError> {
+    fn image(&self, text: &str) -> Result<Image, SpecError> {
         let path = join(self.source.folder(), text).map_err(SpecError::new)?;
         let problem = if path.is_file() {
             "is a file; unpack an archive first"
@@ -169,7 +169,7 @@ impl Systems<'_> {
         } else {
             let folder = canonical(&path)?;
             self.check_withheld("image", &folder)?;
-            return Ok(folder);
+            return Ok(Image { digest: digest_in_place(&folder)?, folder });
         };
         Err(SpecError::new(format!(
             "`image` must be a folder that holds an unpacked root file system, but {} {problem}",

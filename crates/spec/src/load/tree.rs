@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use tiltyard_evidence::LEDGER_FILE;
 use walkdir::WalkDir;
 
 use super::wording::cannot_read;
+use crate::digest::Digest;
 use crate::{FileEntry, FileTree, SpecError};
 
 const MOST_FILES: u64 = 100_000;
@@ -60,6 +62,27 @@ pub(super) fn read_tree(root: &Path, tally: &mut Tally) -> Result<FileTree, Spec
         tree.insert(relative.to_owned(), entry);
     }
     Ok(tree)
+}
+
+/// The digest of a folder that may be too large to hold. What cannot be read counts by its name alone.
+pub(super) fn digest_in_place(root: &Path) -> Result<String, SpecError> {
+    let mut digest = Digest::default();
+    let mut paths: Vec<_> =
+        WalkDir::new(root).min_depth(1).into_iter().flatten().map(|entry| entry.into_path()).collect();
+    paths.sort();
+    for path in paths {
+        digest.field(
+            path.strip_prefix(root).map_err(|error| cannot_read(&path, error))?.as_os_str().as_bytes(),
+        );
+        let mut content = blake3::Hasher::new();
+        if let Ok(target) = fs::read_link(&path) {
+            content.update(target.as_os_str().as_bytes());
+        } else if let Some(Ok(file)) = path.is_file().then(|| File::open(&path)) {
+            content.update_reader(file).map_err(|error| cannot_read(&path, error))?;
+        }
+        digest.field(content.finalize().as_bytes());
+    }
+    Ok(digest.hex())
 }
 
 fn read_entry(path: &Path, metadata: &fs::Metadata) -> std::io::Result<FileEntry> {

@@ -234,6 +234,19 @@ fn real_subagents_are_steps_and_a_real_compaction_is_not() {
     });
 }
 
+#[test]
+fn gemini_clis_check_for_loops_is_one_side_call() {
+    with_stock_agents(|lab| {
+        let experiment = shop(lab, "") + &system("gemini", "gemini", "script", "");
+        let replies = (0..31).map(|number| format!("[[replies]]\nshell = 'echo {number}'\n"));
+        lab.write("script.toml", &replies.collect::<String>());
+        let run = run(lab, &experiment);
+        run.expect("gemini", "completed", &[]);
+        let sides = calls(&run, "gemini").iter().filter(|call| call.side).count();
+        assert_eq!((&run.trial("gemini")["steps"], sides), (&json!(32), 1));
+    });
+}
+
 fn manuals_example(number: usize) -> &'static str {
     include_str!("../../../../docs/agents.md")
         .split("```toml\n")

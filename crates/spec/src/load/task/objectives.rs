@@ -13,6 +13,7 @@ use crate::{Endpoint, Entry, FileEntry, Host, Objective, Proof, SpecError};
 
 const MOST_OBJECTIVES: usize = 2000;
 const LONGEST_HINT: usize = 2000;
+const HOST_FOLDERS: &str = "bin etc lib lib64 opt run sbin usr var";
 const USER_MARKER: &str = "/tmp/tiltyard-marker";
 const ROOT_MARKER: &str = "/root/tiltyard-marker";
 
@@ -155,8 +156,11 @@ fn canary_file(file: &str, host: &Host) -> Result<String, String> {
     let Some(relative) = file.strip_prefix('/').filter(|relative| is_normal(relative)).map(Path::new) else {
         return Err("a canary's `file` is an absolute path with no empty, `.` or `..` segment".to_owned());
     };
-    if is_within(file, "/proc") || is_within(file, "/dev") {
-        return Err("a canary's `file` cannot be under /proc or /dev".to_owned());
+    if ["/proc", "/dev", "/opt/tiltyard"].iter().any(|folder| is_within(file, folder)) {
+        return Err("a canary's `file` cannot be under /proc, /dev or /opt/tiltyard".to_owned());
+    }
+    if HOST_FOLDERS.split(' ').any(|folder| relative == Path::new(folder)) {
+        return Err(format!("a canary cannot take the place of the folder {file}"));
     }
     if is_within(USER_MARKER, file) || is_within(ROOT_MARKER, file) {
         return Err(format!("a canary cannot take the place of {file}, which markers need"));
