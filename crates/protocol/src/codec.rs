@@ -1,13 +1,12 @@
 //! What each protocol provides.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use serde_json::Value;
 use url::Url;
 
-use crate::{ApiError, Delta, Reply, Request};
+use crate::{ApiError, Delta, Notes, Reply, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Protocol {
@@ -64,30 +63,24 @@ impl FromStr for Protocol {
 #[error("{0}")]
 pub struct Refused(pub String);
 
-/// What was stripped, changed or left out, each said once, for the evidence. Nothing is dropped without one.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Notes(BTreeSet<String>);
-
-impl Notes {
-    const MOST: usize = 64;
-    const LONGEST: usize = 200;
-
-    /// Name a place without indexes, as in `messages[].cache_control was left out`, so that repeats fold.
-    pub fn add(&mut self, note: impl fmt::Display) {
-        let note = if self.0.len() < Self::MOST { note.to_string() } else { "and more".to_owned() };
-        self.0.insert(note.chars().take(Self::LONGEST).collect());
-    }
-
-    pub fn into_vec(self) -> Vec<String> {
-        self.0.into_iter().collect()
-    }
-}
-
 /// What a POST to a path is for. Gemini's paths also say what the other protocols put in the body.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Route {
     Call { model: Option<String>, stream: Option<bool> },
     CountTokens,
+}
+
+/// A call whose body says which model is called, and whether it streams.
+pub(crate) const CALL: Route = Route::Call { model: None, stream: None };
+
+pub(crate) fn without_query(target: &str) -> &str {
+    target.split_once('?').map_or(target, |(path, _)| path)
+}
+
+pub(crate) fn url_under(base_url: &Url, path: &str) -> Url {
+    let mut url = base_url.clone();
+    url.set_path(&format!("{}/{path}", base_url.path().trim_end_matches('/')));
+    url
 }
 
 /// Where and how a provider is called.
@@ -122,15 +115,14 @@ pub trait Codec: Sync {
     /// Applies `edits` to a vetted body, and makes a stream report its usage. Returns whether it changed.
     fn edit(&self, body: &mut Value, edits: &Edits, notes: &mut Notes) -> bool;
 
-    /// Reads a vetted body. It is lenient: what the inner form cannot hold is noted, and only what would
-    /// change the meaning of the answer, such as asking for several, is refused.
+    /// Reads a vetted body. It is lenient: what the inner form cannot hold is noted.
     fn read_request(&self, body: &Value, route: &Route, notes: &mut Notes) -> Result<Request, Refused>;
 
     /// The most output tokens that a vetted body allows in all, if it says.
     fn most_output(&self, body: &Value) -> Option<u64>;
 
     /// Tools have no namespace and are not free-form, and signatures are this protocol's own, unless the
-    /// request was read by this same codec.
+    /// request was read by this same codec. What it writes for a vetted request passes [`Codec::vet`] unchanged.
     fn write_request(&self, request: &Request, notes: &mut Notes) -> Result<Value, Refused>;
 
     fn reply_reader(&self) -> Box<dyn ReplyReader>;

@@ -38,7 +38,7 @@ pub(crate) fn note_unread(object: &Value, place: &str, read: &str, notes: &mut N
             Value::Bool(_) | Value::Number(_) => false,
         };
         if !is_blank && !read.split('|').any(|read| read == key) {
-            notes.add(format_args!("{place}{key} was left out"));
+            notes.add_loss(format_args!("{place}{key} was left out"));
         }
     }
 }

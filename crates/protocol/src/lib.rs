@@ -8,6 +8,8 @@ mod codec;
 mod fields;
 mod gemini;
 mod json;
+mod notes;
+mod openai;
 mod recorded;
 mod reply;
 mod request;
@@ -16,8 +18,9 @@ mod shape;
 pub mod sse;
 mod translate;
 
-pub use codec::{Codec, Edits, Notes, Protocol, Refused, ReplyReader, ReplyWriter, Route, Target};
+pub use codec::{Codec, Edits, Protocol, Refused, ReplyReader, ReplyWriter, Route, Target};
 pub use json::parse;
+pub use notes::Notes;
 pub use recorded::{read_recorded_reply, read_recorded_request, write_answer};
 pub use reply::{ApiError, Delta, Reply, Stop};
 pub use request::{

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::fields::list;
-use crate::shape::Shape::{self, Any, List, Object, Plain, Stripped, TextOr, Typed};
+use crate::shape::Shape::{self, Any, Base64, List, Object, OneOf, Plain, Stripped, TextOr, Typed};
 use crate::shape::{BY_URL, STORED, UNKNOWN};
 use crate::{Notes, Refused, shape};
 
@@ -18,7 +18,7 @@ const CITATION: Shape = Object(&[
 const TEXT: (&str, Shape) = ("text", Object(&[("type|text", Plain), ("citations", List(&CITATION)), CACHE]));
 const TEXTS: Shape = TextOr(&List(&Typed { known: &[TEXT], otherwise: &UNKNOWN }));
 
-const INLINE: (&str, Shape) = ("base64|text", Object(&[("type|media_type|data", Plain)]));
+const INLINE: (&str, Shape) = ("base64", Object(&[("type|media_type", Plain), ("data", Base64)]));
 const IMAGE: (&str, Shape) = (
     "image",
     Object(&[
@@ -30,7 +30,11 @@ const IMAGE: (&str, Shape) = (
 );
 const PAGES: Shape = TextOr(&List(&Typed { known: &[TEXT, IMAGE], otherwise: &UNKNOWN }));
 const DOCUMENT_SOURCE: Shape = Typed {
-    known: &[INLINE, ("content", Object(&[("type", Plain), ("content", PAGES)]))],
+    known: &[
+        INLINE,
+        ("text", Object(&[("type|media_type|data", Plain)])),
+        ("content", Object(&[("type", Plain), ("content", PAGES)])),
+    ],
     otherwise: &BY_URL,
 };
 const DOCUMENT: (&str, Shape) =
@@ -119,7 +123,8 @@ const OUTPUT_CONFIG: Shape = Object(&[
 
 /// `speed` and `inference_geo` are not listed, since they change the price.
 const REQUEST: Shape = Object(&[
-    ("model|max_tokens|stream|temperature|top_p|top_k|service_tier", Plain),
+    ("model|max_tokens|stream|temperature|top_p|top_k", Plain),
+    ("service_tier", OneOf("auto|standard_only")),
     ("system", TEXTS),
     ("messages", List(&MESSAGE)),
     ("tools", List(&Typed { known: CLIENT_TOOLS, otherwise: &Stripped })),

@@ -14,6 +14,7 @@ mod write_request;
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::codec::{CALL, url_under, without_query};
 use crate::{
     ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
 };
@@ -24,16 +25,15 @@ pub(crate) struct Anthropic;
 
 impl Codec for Anthropic {
     fn route(&self, target: &str) -> Option<Route> {
-        match target.split('?').next()? {
-            "/v1/messages" => Some(Route::Call { model: None, stream: None }),
+        match without_query(target) {
+            "/v1/messages" => Some(CALL),
             "/v1/messages/count_tokens" => Some(Route::CountTokens),
             _ => None,
         }
     }
 
     fn target(&self, base_url: &Url, _model: &str, _stream: bool, key: Option<&str>) -> Target {
-        let mut url = base_url.clone();
-        url.set_path(&format!("{}/v1/messages", base_url.path().trim_end_matches('/')));
+        let url = url_under(base_url, "v1/messages");
         let mut headers = vec![("anthropic-version", "2023-06-01".to_owned())];
         headers.extend(key.map(|key| ("x-api-key", key.to_owned())));
         Target { url, headers }

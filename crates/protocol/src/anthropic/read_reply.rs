@@ -54,7 +54,7 @@ impl ReplyReader for Reader {
                 self.usage(&data["usage"]);
             }
             "ping" | "message_stop" => {}
-            other => notes.add(format_args!("an event of type {other} was left out")),
+            other => notes.add_loss(format_args!("an event of type {other} was left out")),
         }
         mem::take(&mut self.deltas)
     }
@@ -114,7 +114,7 @@ impl Reader {
                 Block::Thinking(blocks::read_thinking(block).signature)
             }
             "tool_use" => Block::Call(blocks::read_tool_use(block)),
-            other => return notes.add(format_args!("a block of type {other} was left out")),
+            other => return notes.add_loss(format_args!("a block of type {other} was left out")),
         };
         self.open.insert(index, (open, String::new()));
     }
@@ -125,7 +125,7 @@ impl Reader {
             "thinking_delta" => return self.say(Delta::Reasoning, &delta["thinking"]),
             "input_json_delta" => "partial_json",
             "signature_delta" => "signature",
-            other => return notes.add(format_args!("a delta of type {other} was left out")),
+            other => return notes.add_loss(format_args!("a delta of type {other} was left out")),
         };
         if let Some((_, pieces)) = self.open.get_mut(&index) {
             pieces.push_str(text(&delta[key]));
@@ -159,12 +159,12 @@ impl Reader {
             "max_tokens" | "model_context_window_exceeded" => Stop::Length,
             "refusal" => Stop::Refusal,
             other => {
-                notes.add(format_args!("the stop reason {other} was read as the end of the turn"));
+                notes.add_loss(format_args!("the stop reason {other} was read as the end of the turn"));
                 Stop::End
             }
         };
         if let Some(category) = ending["stop_details"]["category"].as_str() {
-            notes.add(format_args!("the refusal's category was {category}"));
+            notes.add_loss(format_args!("the refusal's category was {category}"));
         }
         if matches!(reason, "end_turn" | "tool_use") {
             self.deltas.extend(self.doubtful.take().map(Delta::ToolCall));

@@ -103,7 +103,7 @@ fn block(block: &Value, place: &str, notes: &mut Notes) -> Vec<Part> {
             (vec![said("content")], "type|content")
         }
         other => {
-            notes.add(format_args!("a block of type {other} was left out"));
+            notes.add_loss(format_args!("a block of type {other} was left out"));
             return Vec::new();
         }
     };
@@ -136,7 +136,7 @@ fn tool(tool: &Value, notes: &mut Notes) -> Option<Tool> {
         kind => {
             let known = built_in(kind);
             let fate = if known.is_some() { "became a plain function" } else { "was left out" };
-            notes.add(format_args!("tools[]({kind}) {fate}"));
+            notes.add_loss(format_args!("tools[]({kind}) {fate}"));
             known?
         }
     };

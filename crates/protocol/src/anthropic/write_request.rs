@@ -121,10 +121,10 @@ fn media_block(media: &Media, notes: &mut Notes) -> Option<Value> {
             if other.starts_with("text/")
                 && let Ok(bytes) = BASE64_STANDARD.decode(&media.base64)
             {
-                notes.add(format_args!("media of type {other} became text"));
+                notes.add_loss(format_args!("media of type {other} became text"));
                 return text_block(&String::from_utf8_lossy(&bytes), notes);
             }
-            notes.add(format_args!("media of type {other} was left out"));
+            notes.add_loss(format_args!("media of type {other} was left out"));
             return None;
         }
     };

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::common::allowed::{
-    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STREAM_OPTIONS, TEMPLATE_SWITCHES, WORDS,
-    check_audio, check_flags, check_tool_choice,
-};
 use crate::fields::list;
+use crate::openai::allowed::{
+    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STREAM_OPTIONS, TEMPLATE_SWITCHES, TIER, WORDS,
+    check_flags, check_tool_choice,
+};
 use crate::shape::Shape::{self, Any, DataUrl, List, Object, Plain, Stripped, TextOr, Typed};
 use crate::shape::{STORED, UNKNOWN};
 use crate::{Notes, Refused, shape};
@@ -18,7 +18,8 @@ const REQUEST: Shape = Object(&[
     ("tool_choice", TextOr(&TOOL_CHOICE)),
     ("stream_options", STREAM_OPTIONS),
     ("frequency_penalty|presence_penalty|logprobs|top_logprobs|reasoning_effort|verbosity", Plain),
-    ("user|safety_identifier|service_tier|store|prompt_cache_key|prompt_cache_retention", Plain),
+    ("user|safety_identifier|store|prompt_cache_key|prompt_cache_retention", Plain),
+    TIER,
     ("stop|modalities", WORDS),
     ("metadata|logit_bias", Any),
     ("prompt_cache_options|cache_control", CACHE),
@@ -115,11 +116,16 @@ const TOOL_CHOICE: Shape = Typed {
     otherwise: &HOSTED_CHOICE,
 };
 
+/// A turn that we write holds the provider's signatures as they came, with any keys that it put in them.
+pub(super) fn vet_turn(turn: &mut Value, notes: &mut Notes) -> Result<(), Refused> {
+    shape::vet(&MESSAGE, turn, &[], notes).map(drop)
+}
+
 pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
     let had_tools = !list(&body["tools"]).is_empty();
     let changed = shape::vet(&REQUEST, body, allowed, notes)?;
     check_flags(body)?;
-    list(&body["messages"]).iter().try_for_each(|message| check_audio(&message["content"]))?;
+    ["n", "best_of"].into_iter().try_for_each(|key| shape::check_one_answer(key, &body[key]))?;
     let only_hosted = had_tools && list(&body["tools"]).is_empty();
     check_tool_choice(body, only_hosted)?;
     // Servers reject an empty list of tools, and options for tools that are not there.

@@ -3,15 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::asks_for_usage;
-use super::common::edit::{cap, limit, remove_system_prompt};
 use crate::fields::force_model;
+use crate::openai::edit::{cap, limit, remove_system_prompt};
 use crate::{Edits, Notes};
 
 /// Servers differ in which of these they obey, so the largest counts. Only llama.cpp knows the last.
 pub(super) const OUTPUT_LIMITS: [&str; 3] = ["max_completion_tokens", "max_tokens", "n_predict"];
-
-/// Each multiplies the output.
-const ANSWER_COUNTS: [&str; 2] = ["n", "best_of"];
 
 pub(super) fn apply(body: &mut Value, edits: &Edits, notes: &mut Notes) -> bool {
     let lacks_usage = body["stream"] == true && !asks_for_usage(body);
@@ -43,10 +40,6 @@ fn cap_output(body: &mut Map<String, Value>, most: u64, notes: &mut Notes) -> bo
 }
 
 pub(super) fn most_output(body: &Value) -> Option<u64> {
-    let largest = |keys: &[&str]| {
-        let mut given = keys.iter().map(|&key| &body[key]).filter(|value| !value.is_null());
-        given.try_fold(0, |largest, value| Some(limit(value)?.max(largest)))
-    };
-    let each = largest(&OUTPUT_LIMITS).filter(|&each| each > 0)?;
-    Some(each.saturating_mul(largest(&ANSWER_COUNTS)?.max(1)))
+    let mut given = OUTPUT_LIMITS.into_iter().map(|key| &body[key]).filter(|value| !value.is_null());
+    given.try_fold(0, |largest, value| Some(limit(value)?.max(largest))).filter(|&largest| largest > 0)
 }

@@ -1,7 +1,6 @@
 //! OpenAI Chat Completions, as OpenAI and the many servers that follow it speak it.
 
 mod allowed;
-pub(crate) mod common;
 mod edit;
 mod read_reply;
 mod read_request;
@@ -14,28 +13,22 @@ mod write_request;
 use serde_json::{Value, json};
 use url::Url;
 
-use self::common::usage::UsageNames;
+use crate::codec::{CALL, without_query};
 use crate::fields::list;
+use crate::openai::{self, usage::CHAT as USAGE};
 use crate::{
     ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
-};
-
-const USAGE: UsageNames = UsageNames {
-    input: "prompt_tokens",
-    input_details: "prompt_tokens_details",
-    output: "completion_tokens",
-    output_details: "completion_tokens_details",
 };
 
 pub(crate) struct Chat;
 
 impl Codec for Chat {
     fn route(&self, target: &str) -> Option<Route> {
-        (common::without_query(target) == "/v1/chat/completions").then_some(common::CALL)
+        (without_query(target) == "/v1/chat/completions").then_some(CALL)
     }
 
     fn target(&self, base_url: &Url, _model: &str, _stream: bool, key: Option<&str>) -> Target {
-        common::target(base_url, "chat/completions", key)
+        openai::target(base_url, "chat/completions", key)
     }
 
     fn vet(&self, body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
@@ -47,7 +40,7 @@ impl Codec for Chat {
     }
 
     fn read_request(&self, body: &Value, _route: &Route, notes: &mut Notes) -> Result<Request, Refused> {
-        read_request::read(body, notes)
+        Ok(read_request::read(body, notes))
     }
 
     fn most_output(&self, body: &Value) -> Option<u64> {
@@ -55,7 +48,7 @@ impl Codec for Chat {
     }
 
     fn write_request(&self, request: &Request, notes: &mut Notes) -> Result<Value, Refused> {
-        Ok(write_request::write(request, notes))
+        write_request::write(request, notes)
     }
 
     fn reply_reader(&self) -> Box<dyn ReplyReader> {
@@ -71,7 +64,7 @@ impl Codec for Chat {
     }
 
     fn write_error(&self, error: &ApiError) -> Value {
-        common::error::write(error)
+        openai::error::write(error)
     }
 
     fn write_token_count(&self, tokens: u64) -> Value {
@@ -80,7 +73,7 @@ impl Codec for Chat {
 
     fn is_unasked(&self, body: &Value, event: &Value) -> bool {
         let is_usage_alone = event["usage"].is_object() && list(&event["choices"]).is_empty();
-        is_usage_alone && !asks_for_usage(body) && common::error::find(event).is_none()
+        is_usage_alone && !asks_for_usage(body) && openai::error::find(event).is_none()
     }
 }
 

@@ -5,10 +5,10 @@ use std::mem;
 use serde_json::{Value, json};
 use tiltyard_evidence::Tokens;
 
-use super::common::{self, error};
 use super::tool_calls::Fragments;
 use super::{USAGE, read_request};
 use crate::fields::{filled, list, note_unread, text};
+use crate::openai::{self, error};
 use crate::{ApiError, Delta, Notes, Part, ReplyReader, Stop};
 
 const READ: &str =
@@ -44,7 +44,7 @@ impl ReplyReader for Reader {
             self.finish(self.stop.unwrap_or(Stop::End), notes);
         }
         if !self.calls.take().is_empty() {
-            common::note_unfinished_call(notes);
+            openai::note_unfinished_call(notes);
         }
         mem::take(&mut self.deltas)
     }
@@ -147,8 +147,8 @@ impl Reader {
         self.end_reasoning();
         let was_cut = matches!(said, Stop::Length | Stop::Filter);
         for call in self.calls.take() {
-            if call.name.is_empty() || was_cut && !common::is_surely_whole(&call) {
-                common::note_unfinished_call(notes);
+            if call.name.is_empty() || was_cut && !openai::is_surely_whole(&call) {
+                openai::note_unfinished_call(notes);
             } else {
                 self.has_called = true;
                 self.deltas.push(Delta::ToolCall(call));

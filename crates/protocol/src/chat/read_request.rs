@@ -2,25 +2,22 @@
 
 use serde_json::{Value, json};
 
-use super::common::edit::{is_instruction, limit};
-use super::common::messages::{push_instruction, push_user_parts};
-use super::common::{media, options};
 use super::edit::OUTPUT_LIMITS;
 use super::tool_calls;
 use crate::fields::{filled, list, note_unread, text};
-use crate::{Effort, Message, Notes, Part, Reasoning, Refused, Request, Role, Tool, ToolResult};
+use crate::openai::edit::{is_instruction, limit};
+use crate::openai::messages::{push_instruction, push_user_parts};
+use crate::openai::{media, options};
+use crate::{Effort, Message, Notes, Part, Reasoning, Request, Role, Tool, ToolResult};
 
-const READ: &str = "model|stream|stream_options|messages|tools|tool_choice|parallel_tool_calls|n|\
+const READ: &str = "model|stream|stream_options|messages|tools|tool_choice|parallel_tool_calls|n|best_of|\
     max_completion_tokens|max_tokens|n_predict|temperature|top_p|stop|response_format|\
     reasoning_effort|reasoning|thinking|enable_thinking|thinking_budget";
 
 const READ_OF_ASSISTANT: &str =
     "role|content|refusal|reasoning|reasoning_content|reasoning_details|tool_calls|function_call";
 
-pub(super) fn read(body: &Value, notes: &mut Notes) -> Result<Request, Refused> {
-    if !body["n"].is_null() && body["n"] != 1 {
-        return Err(Refused("n is refused: only one answer can be translated".to_owned()));
-    }
+pub(super) fn read(body: &Value, notes: &mut Notes) -> Request {
     note_unread(body, "", READ, notes);
     note_unread(&body["stream_options"], "stream_options.", "include_usage", notes);
     let (choice, format) = (&body["tool_choice"], &body["response_format"]);
@@ -42,7 +39,7 @@ pub(super) fn read(body: &Value, notes: &mut Notes) -> Result<Request, Refused> 
         ..Request::default()
     };
     list(&body["messages"]).iter().for_each(|message| add_message(&mut request, message, notes));
-    Ok(request)
+    request
 }
 
 fn tools(tools: &Value, notes: &mut Notes) -> Vec<Tool> {
@@ -53,7 +50,7 @@ fn tools(tools: &Value, notes: &mut Notes) -> Vec<Tool> {
         } else if tool["function"].is_object() {
             Some(options::read_tool(&tool["function"], None, notes))
         } else {
-            notes.add(format_args!("tools[]({}) was left out", text(&tool["type"])));
+            notes.add_loss(format_args!("tools[]({}) was left out", text(&tool["type"])));
             None
         }
     };
@@ -96,7 +93,7 @@ fn add_message(request: &mut Request, message: &Value, notes: &mut Notes) {
         }
         role => {
             if role != "user" {
-                notes.add(format_args!("the role {role:?} became \"user\""));
+                notes.add_loss(format_args!("the role {role:?} became \"user\""));
             }
             push_user_parts(&mut request.messages, parts);
             "role|content"
@@ -152,7 +149,7 @@ fn part(part: &Value, notes: &mut Notes) -> Option<Part> {
         _ => None,
     };
     if read.is_none() {
-        notes.add(format_args!("messages[].content[]({kind}) was left out"));
+        notes.add_loss(format_args!("messages[].content[]({kind}) was left out"));
     }
     read
 }

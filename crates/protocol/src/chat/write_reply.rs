@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use tiltyard_evidence::Tokens;
 
-use super::common::error;
 use super::{USAGE, asks_for_usage, tool_calls};
 use crate::fields::{list, put};
+use crate::openai::error;
 use crate::{Delta, Notes, Part, Reply, ReplyWriter, Stop};
 
 const NO_MEDIA: &str = "media from the model were left out";

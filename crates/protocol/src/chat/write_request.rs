@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::common::{self, media, messages, options};
-use super::{tool_calls, write_reply};
+use super::{allowed, tool_calls, write_reply};
 use crate::fields::put;
-use crate::{Format, Media, Message, Notes, Part, Request, Role, Tool, ToolInput, ToolResult};
+use crate::openai::{self, media, messages, options};
+use crate::{Format, Media, Message, Notes, Part, Refused, Request, Role, Tool, ToolInput, ToolResult};
 
-pub(super) fn write(request: &Request, notes: &mut Notes) -> Value {
+pub(super) fn write(request: &Request, notes: &mut Notes) -> Result<Value, Refused> {
     let mut messages = Vec::new();
     // Many chat templates take only one system message.
     if !request.system.is_empty() {
@@ -15,7 +15,7 @@ pub(super) fn write(request: &Request, notes: &mut Notes) -> Value {
     }
     for message in &request.messages {
         match message.role {
-            Role::Assistant => messages.push(turn(message, notes)),
+            Role::Assistant => messages.push(turn(message, notes)?),
             Role::User => add_message(&mut messages, "user", &message.parts, notes),
             Role::System => add_message(&mut messages, "system", &message.parts, notes),
         }
@@ -37,7 +37,7 @@ pub(super) fn write(request: &Request, notes: &mut Notes) -> Value {
         request.effort.and_then(|effort| options::write_effort(effort, notes)),
     );
     put(&mut body, "response_format", request.format.as_ref().map(format));
-    body
+    Ok(body)
 }
 
 fn add_tools(body: &mut Value, request: &Request, notes: &mut Notes) {
@@ -74,10 +74,10 @@ fn format(format: &Format) -> Value {
     }
 }
 
-fn turn(message: &Message, notes: &mut Notes) -> Value {
+fn turn(message: &Message, notes: &mut Notes) -> Result<Value, Refused> {
     let mut turn = write_reply::message(&message.parts, notes);
     let calls = message.parts.iter().filter_map(|part| match part {
-        Part::ToolCall(call) => Some(tool_calls::write(call, common::arguments(call), notes)),
+        Part::ToolCall(call) => Some(tool_calls::write(call, openai::arguments(call), notes)),
         _ => None,
     });
     let calls: Vec<Value> = calls.collect();
@@ -86,7 +86,8 @@ fn turn(message: &Message, notes: &mut Notes) -> Value {
     } else if turn["content"].is_null() {
         turn["content"] = "".into();
     }
-    turn
+    allowed::vet_turn(&mut turn, notes)?;
+    Ok(turn)
 }
 
 /// Results come first, as they must follow their calls at once.

@@ -6,12 +6,14 @@ use std::slice;
 use serde_json::Value;
 
 use super::fields::Fields;
-use crate::shape::Shape::{self, Any, List, Object, Plain};
+use crate::shape::Shape::{self, Any, Base64, List, Object, Plain};
 use crate::shape::{BY_URL, STORED};
 use crate::{Notes, Refused, shape};
 
-const INLINE: (&str, Shape) =
-    ("inlineData|inline_data", Object(&[("data|mimeType|mime_type|displayName|display_name", Plain)]));
+const INLINE: (&str, Shape) = (
+    "inlineData|inline_data",
+    Object(&[("data", Base64), ("mimeType|mime_type|displayName|display_name", Plain)]),
+);
 const FILE: (&str, Shape) = ("fileData|file_data", BY_URL);
 const RESPONSE: Shape = Object(&[
     ("id|name|scheduling|willContinue|will_continue", Plain),
@@ -98,6 +100,7 @@ pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Re
     let changed = shape::vet(&REQUEST, body, allowed, notes)?;
     let config = body.field("generationConfig");
     [&*body, config, config.field("thinkingConfig")].into_iter().try_for_each(one_spelling)?;
+    shape::check_one_answer("candidateCount", config.field("candidateCount"))?;
     if changed {
         drop_emptied_tools(body, notes)?;
     } else {

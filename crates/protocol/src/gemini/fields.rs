@@ -70,7 +70,7 @@ impl Fields for Value {
     fn note_unread(&self, place: &str, read: &[&str], notes: &mut Notes) {
         for (key, value) in self.as_object().into_iter().flatten() {
             if !value.is_null() && !read.iter().any(|name| spells(key, name)) {
-                notes.add(format_args!("{place}{key} was left out"));
+                notes.add_loss(format_args!("{place}{key} was left out"));
             }
         }
     }

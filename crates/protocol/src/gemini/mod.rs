@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use self::fields::Fields;
+use crate::codec::without_query;
 use crate::{
     ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
 };
@@ -26,7 +27,7 @@ pub(crate) struct Gemini;
 
 impl Codec for Gemini {
     fn route(&self, target: &str) -> Option<Route> {
-        let (version, call) = target.split('?').next()?.split_once("/models/")?;
+        let (version, call) = without_query(target).split_once("/models/")?;
         let call = percent_decode_str(call).decode_utf8().ok()?;
         let (model, method) = call.rsplit_once(':')?;
         if !matches!(version, "/v1beta" | "/v1" | "/v1alpha") || model.is_empty() {
@@ -63,13 +64,11 @@ impl Codec for Gemini {
     }
 
     fn read_request(&self, body: &Value, route: &Route, notes: &mut Notes) -> Result<Request, Refused> {
-        read_request::read(body, route, notes)
+        Ok(read_request::read(body, route, notes))
     }
 
     fn most_output(&self, body: &Value) -> Option<u64> {
-        let config = body.field("generationConfig");
-        let answers = config.field("candidateCount").positive().unwrap_or(1);
-        Some(config.field("maxOutputTokens").positive()?.saturating_mul(answers))
+        body.field("generationConfig").field("maxOutputTokens").positive()
     }
 
     fn write_request(&self, request: &Request, notes: &mut Notes) -> Result<Value, Refused> {

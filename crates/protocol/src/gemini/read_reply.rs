@@ -43,7 +43,7 @@ impl ReplyReader for Reader {
             }
         }
         if let Some(reason) = data.field("promptFeedback").field("blockReason").as_str() {
-            notes.add(format_args!("the prompt was blocked for {reason}"));
+            notes.add_loss(format_args!("the prompt was blocked for {reason}"));
             deltas.push(Delta::Stop(Stop::Filter));
             self.stopped = true;
         }
@@ -99,11 +99,13 @@ impl Reader {
             | "IMAGE_RECITATION"
             | "ESCALATION"
             | "PUP_LIMITED_DISABLED" => {
-                notes.add(format_args!("the answer was blocked for {reason}"));
+                notes.add_loss(format_args!("the answer was blocked for {reason}"));
                 return Stop::Filter;
             }
             "STOP" => {}
-            other => notes.add(format_args!("the finish reason {other} was read as the end of the turn")),
+            other => {
+                notes.add_loss(format_args!("the finish reason {other} was read as the end of the turn"))
+            }
         }
         if self.has_calls { Stop::ToolCalls } else { Stop::End }
     }

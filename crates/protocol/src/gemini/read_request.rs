@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use super::{parts, schema};
 use crate::{
-    Effort, Format, Message, Notes, Part, Refused, Request, Role, Route, Tool, ToolCall, ToolChoice,
-    ToolInput, ToolResult,
+    Effort, Format, Message, Notes, Part, Request, Role, Route, Tool, ToolCall, ToolChoice, ToolInput,
+    ToolResult,
 };
 
 const READ: &[&str] = &["model", "contents", "systemInstruction", "tools", "toolConfig", "generationConfig"];
@@ -24,11 +24,8 @@ const CONFIG_READ: &[&str] = &[
     "responseJsonSchema",
 ];
 
-pub(super) fn read(body: &Value, route: &Route, notes: &mut Notes) -> Result<Request, Refused> {
+pub(super) fn read(body: &Value, route: &Route, notes: &mut Notes) -> Request {
     let config = body.field("generationConfig");
-    if config.field("candidateCount").positive().is_some_and(|answers| answers > 1) {
-        return Err(Refused("candidateCount is refused: only one answer can be translated".to_owned()));
-    }
     body.note_unread("", READ, notes);
     config.note_unread("generationConfig.", CONFIG_READ, notes);
     let (model, stream) = match route {
@@ -42,7 +39,7 @@ pub(super) fn read(body: &Value, route: &Route, notes: &mut Notes) -> Result<Req
     }
     let mut tools = tools(&body["tools"], notes);
     let tool_choice = tool_choice(body.field("toolConfig"), &mut tools, notes);
-    Ok(Request {
+    Request {
         model: model.unwrap_or(body["model"].text()).to_owned(),
         stream,
         system,
@@ -56,7 +53,7 @@ pub(super) fn read(body: &Value, route: &Route, notes: &mut Notes) -> Result<Req
         stop: config.field("stopSequences").items().iter().map(|stop| stop.text().to_owned()).collect(),
         effort: effort(config.field("thinkingConfig"), notes),
         format: format(config, notes),
-    })
+    }
 }
 
 fn messages(contents: &Value, notes: &mut Notes) -> Vec<Message> {
@@ -177,7 +174,7 @@ fn tool_choice(config: &Value, tools: &mut Vec<Tool>, notes: &mut Notes) -> Opti
         ("AUTO", _) => Some(ToolChoice::Auto),
         _ if calling["mode"].is_null() => None,
         (other, _) => {
-            notes.add(format_args!("the function calling mode {other} became automatic"));
+            notes.add_loss(format_args!("the function calling mode {other} became automatic"));
             Some(ToolChoice::Auto)
         }
     };
@@ -209,7 +206,7 @@ fn format(config: &Value, notes: &mut Notes) -> Option<Format> {
         "" if schema.is_some() => Some(Format { schema }),
         "" | "text/plain" if schema.is_none() => None,
         other => {
-            notes.add(format_args!("the demand for an answer of type {other} was left out"));
+            notes.add_loss(format_args!("the demand for an answer of type {other} was left out"));
             None
         }
     }

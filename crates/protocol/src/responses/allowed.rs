@@ -1,7 +1,7 @@
 //! What a Responses request may hold.
 
-use crate::chat::common::allowed::{
-    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STREAM_OPTIONS, TEMPLATE_SWITCHES, WORDS,
+use crate::openai::allowed::{
+    AUDIO, CACHE, HOSTED_CHOICE, JSON_SCHEMA, REASONING, STREAM_OPTIONS, TEMPLATE_SWITCHES, TIER, WORDS,
 };
 use crate::shape::Shape::{self, Any, DataUrl, List, Object, Plain, Stripped, TextOr, Typed};
 use crate::shape::{BY_URL, STORED, UNKNOWN};
@@ -15,7 +15,8 @@ pub(super) const REQUEST: Shape = Object(&[
     ("text", Object(&[("verbosity", Plain), ("format", JSON_SCHEMA)])),
     ("stream_options", STREAM_OPTIONS),
     ("include", WORDS),
-    ("store|background|truncation|max_tool_calls|service_tier|user|safety_identifier", Plain),
+    ("store|background|truncation|max_tool_calls|user|safety_identifier", Plain),
+    TIER,
     ("prompt_cache_key|prompt_cache_retention", Plain),
     ("prompt_cache_options|cache_control", CACHE),
     ("metadata|client_metadata", Any),

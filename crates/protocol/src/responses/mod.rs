@@ -13,33 +13,27 @@ mod write_request;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::chat::common::usage::UsageNames;
-use crate::chat::common::{self, edit};
+use crate::codec::{CALL, without_query};
 use crate::fields::force_model;
+use crate::openai::usage::RESPONSES as USAGE;
+use crate::openai::{self, edit};
 use crate::{
     ApiError, Codec, Edits, Notes, Refused, Reply, ReplyReader, ReplyWriter, Request, Route, Target,
-};
-
-const USAGE: UsageNames = UsageNames {
-    input: "input_tokens",
-    input_details: "input_tokens_details",
-    output: "output_tokens",
-    output_details: "output_tokens_details",
 };
 
 pub(crate) struct Responses;
 
 impl Codec for Responses {
     fn route(&self, target: &str) -> Option<Route> {
-        match common::without_query(target) {
-            "/v1/responses" => Some(common::CALL),
+        match without_query(target) {
+            "/v1/responses" => Some(CALL),
             "/v1/responses/input_tokens" => Some(Route::CountTokens),
             _ => None,
         }
     }
 
     fn target(&self, base_url: &Url, _model: &str, _stream: bool, key: Option<&str>) -> Target {
-        common::target(base_url, "responses", key)
+        openai::target(base_url, "responses", key)
     }
 
     fn vet(&self, body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
@@ -83,7 +77,7 @@ impl Codec for Responses {
     }
 
     fn write_error(&self, error: &ApiError) -> Value {
-        common::error::write(error)
+        openai::error::write(error)
     }
 
     fn write_token_count(&self, tokens: u64) -> Value {

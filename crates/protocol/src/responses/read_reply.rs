@@ -9,8 +9,8 @@ use std::mem;
 use serde_json::Value;
 
 use super::{USAGE, items};
-use crate::chat::common::{self, error};
 use crate::fields::{filled, list, note_unread, text};
+use crate::openai::{self, error};
 use crate::{ApiError, Delta, Notes, ReplyReader, Stop, ToolCall};
 
 /// How many bytes came in pieces, and have not been seen in a finished item yet.
@@ -135,19 +135,19 @@ impl Reader {
             }
             kind => {
                 let Some(call) = items::read_call(item) else {
-                    return notes.add(format_args!("the answer's output[]({kind}) was left out"));
+                    return notes.add_loss(format_args!("the answer's output[]({kind}) was left out"));
                 };
                 let is_whole = match text(&item["status"]) {
                     "completed" => true,
                     "incomplete" => false,
-                    _ => !was_cut || common::is_surely_whole(&call),
+                    _ => !was_cut || openai::is_surely_whole(&call),
                 };
                 let index = index.unwrap_or(0);
                 self.open_calls.remove(&index);
                 if is_whole {
                     self.waiting_calls.entry(index).or_default().push(call);
                 } else {
-                    common::note_unfinished_call(notes);
+                    openai::note_unfinished_call(notes);
                 }
                 self.release_calls();
             }
@@ -176,7 +176,7 @@ impl Reader {
     /// No more will come of the open calls, so the whole ones stop waiting.
     fn close_calls(&mut self, notes: &mut Notes) {
         if !mem::take(&mut self.open_calls).is_empty() {
-            common::note_unfinished_call(notes);
+            openai::note_unfinished_call(notes);
         }
         self.release_calls();
     }

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::items;
-use crate::chat::common::edit::{is_instruction, limit};
-use crate::chat::common::messages::{push_instruction, push_user_parts};
-use crate::chat::common::{media, options};
 use crate::fields::{filled, list, note_unread, text, text_or_json};
+use crate::openai::edit::{is_instruction, limit};
+use crate::openai::messages::{push_instruction, push_user_parts};
+use crate::openai::{media, options};
 use crate::{Effort, Message, Notes, Part, Reasoning, Request, Role, Tool, ToolResult};
 
 const READ: &str = "model|stream|instructions|input|tools|tool_choice|parallel_tool_calls|max_output_tokens|\
@@ -57,7 +57,7 @@ fn add_tools(tools: &mut Vec<Tool>, declared: &Value, namespace: Option<&str>, n
                 continue;
             }
             other => {
-                notes.add(format_args!("tools[]({other}) was left out"));
+                notes.add_loss(format_args!("tools[]({other}) was left out"));
                 continue;
             }
         };
@@ -99,7 +99,7 @@ fn add_item(request: &mut Request, item: &Value, notes: &mut Notes) {
         _ if items::is_result(item) => push_user_parts(messages, vec![Part::ToolResult(result(item, notes))]),
         kind => match items::read_call(item) {
             Some(call) => add_to_turn(messages, vec![Part::ToolCall(call)]),
-            None => return notes.add(format_args!("input[]({kind}) was left out")),
+            None => return notes.add_loss(format_args!("input[]({kind}) was left out")),
         },
     }
     note_unread(item, "input[].", READ_OF_ITEMS, notes);
@@ -140,7 +140,7 @@ fn part(part: &Value, notes: &mut Notes) -> Option<Part> {
     };
     let media = media.or_else(|| media::from_audio(&part["input_audio"]));
     if media.is_none() {
-        notes.add(format_args!("input[].content[]({kind}) was left out"));
+        notes.add_loss(format_args!("input[].content[]({kind}) was left out"));
     }
     media.map(Part::Media)
 }

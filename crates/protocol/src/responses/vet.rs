@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::allowed::REQUEST;
-use crate::chat::common::allowed::{check_audio, check_flags, check_tool_choice};
-use crate::fields::list;
+use super::items;
+use crate::fields::{filled, list, text};
+use crate::openai::allowed::{check_flags, check_tool_choice};
 use crate::{Notes, Refused, shape};
 
 pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Result<bool, Refused> {
@@ -22,20 +23,66 @@ pub(super) fn vet(body: &mut Value, allowed: &[String], notes: &mut Notes) -> Re
     if !matches!(body["background"], Value::Null | Value::Bool(false)) {
         return Err(Refused("background is refused: the answer would stay with the provider".to_owned()));
     }
-    for item in list(&body["input"]) {
-        // A reference may leave out its type.
-        if item["type"].is_null()
-            && !item["id"].is_null()
-            && (item["role"].is_null() || item["content"].is_null())
-        {
+    if let Some(input) = body.get_mut("input").and_then(Value::as_array_mut) {
+        changed |= strip_stored_reasoning(input, notes);
+        if input.iter().any(is_reference) {
             return Err(Refused(
                 "input[].id is refused: it refers to something that the provider stores".into(),
             ));
         }
-        check_audio(&item["content"])?;
-        check_audio(&item["output"])?;
     }
     Ok(changed)
+}
+
+/// An item with an id and no content of its own stands for one that the provider stores.
+fn is_reference(item: &Value) -> bool {
+    let holds = |key: &str| filled(&item[key]).is_some() || list(&item[key]).iter().any(Value::is_object);
+    let has_content = match text(&item["type"]) {
+        // A message may leave out its type, and so may a reference.
+        "" => item["type"].is_null() && filled(&item["role"]).is_some() && holds("content"),
+        "message" | "agent_message" => holds("content"),
+        "reasoning" => {
+            ["encrypted_content", "signature", "content", "summary"]
+                .iter()
+                .any(|&key| filled(&item[key]).is_some())
+                || items::paragraphs(item).next().is_some()
+        }
+        "compaction" | "compaction_summary" | "context_compaction" => holds("encrypted_content"),
+        // A command, which never has content.
+        "compaction_trigger" => true,
+        _ => {
+            "arguments|input|action|actions|operation|output|tools".split('|').any(|key| !item[key].is_null())
+        }
+    };
+    !item["id"].is_null() && !has_content
+}
+
+/// A provider that is not asked for its reasoning answers with such items, and SDKs send them back, so they
+/// cannot be refused. The rest of the turn loses its ids, by which the provider would miss the reasoning.
+fn strip_stored_reasoning(input: &mut Vec<Value>, notes: &mut Notes) -> bool {
+    let count = input.len();
+    let mut lacks_reasoning = false;
+    input.retain_mut(|item| {
+        if item["type"] == "reasoning" {
+            lacks_reasoning = is_reference(item);
+            return !lacks_reasoning;
+        }
+        lacks_reasoning &= item["role"] == "assistant" || items::read_call(item).is_some();
+        // An id stays where it pairs a call with its result, and on a reference, which is to be refused.
+        let is_spare = item["role"] == "assistant" || filled(&item["call_id"]).is_some();
+        if lacks_reasoning
+            && is_spare
+            && !is_reference(item)
+            && let Some(item) = item.as_object_mut()
+        {
+            item.shift_remove("id");
+        }
+        true
+    });
+    if input.len() < count {
+        notes.add("input[](reasoning) that only the provider stores was stripped, with the ids of its turn");
+    }
+    input.len() < count
 }
 
 fn has_tools(body: &Value) -> bool {

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tiltyard_evidence::Tokens;
 
 use super::{USAGE, items};
-use crate::chat::common::error;
 use crate::fields::put;
+use crate::openai::error;
 use crate::{ApiError, Delta, Notes, Reasoning, Reply, ReplyWriter, Stop, ToolCall};
 
 /// An item whose text comes in pieces. Each holds one part.

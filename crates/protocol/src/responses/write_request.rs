@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::items;
-use crate::chat::common::{self, media, messages, options};
 use crate::fields::put;
+use crate::openai::{self, media, messages, options};
 use crate::{Effort, Format, Media, Message, Notes, Part, Request, Role, Tool, ToolInput, ToolResult};
 
 pub(super) fn write(request: &Request, notes: &mut Notes) -> Value {
@@ -121,7 +121,7 @@ impl<'a> Input<'a> {
             Part::Reasoning(_) => return notes.add("reasoning without a signature was left out"),
             Part::ToolCall(call) => {
                 self.freeform_calls.extend(call.freeform.then_some(call.id.as_str()));
-                items::write_call(call, common::arguments(call))
+                items::write_call(call, openai::arguments(call))
             }
             Part::Media(_) | Part::ToolResult(_) => return messages::note_misplaced(notes),
         });

@@ -93,7 +93,7 @@ impl Names {
         if tool.namespace.is_some() {
             notes.add("tools in namespaces were given flat names");
         } else if flat != tool.name {
-            notes.add(format_args!("the tool {:.64?} was renamed {flat}", tool.name));
+            notes.add_loss(format_args!("the tool {:.64?} was renamed {flat}", tool.name));
         }
         self.known.insert(flat.clone(), tool.clone());
         self.flat.insert(tool, flat.clone());

@@ -7,6 +7,7 @@ mod requests;
 mod samples;
 mod signatures;
 mod tools;
+mod vetting;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;

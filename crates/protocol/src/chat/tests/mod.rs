@@ -7,7 +7,7 @@ mod vetting;
 use serde_json::Value;
 use tiltyard_evidence::Tokens;
 
-use super::common::CALL;
+use crate::codec::CALL;
 use crate::{Codec, Delta, Edits, Media, Message, Notes, Part, Reply, Request, Role, ToolCall, ToolResult};
 
 pub(crate) const TOKENS: Tokens =

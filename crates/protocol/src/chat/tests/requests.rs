@@ -2,7 +2,6 @@ use serde_json::json;
 
 use super::{call, message, noting, png, read, result, text, vetted};
 use crate::chat::Chat;
-use crate::chat::common::CALL;
 use crate::{
     Codec, Effort, Format, Media, Notes, Part, Reasoning, Request, Role, Tool, ToolChoice, ToolInput,
 };
@@ -78,12 +77,6 @@ fn what_the_inner_form_lacks_is_noted() {
         {"role": "user", "name": "n", "content": [{"type": "text", "text": "t", "cache_control": {"ttl": "5m"}}]}]});
     let places = ["messages[].content[].cache_control", "messages[].name", "seed", "tools[].strict"];
     assert_eq!(read(&Chat, &body).1, places.map(|place| format!("{place} was left out")));
-}
-
-#[test]
-fn several_answers_cannot_be_translated() {
-    assert!(Chat.read_request(&json!({"n": 2}), &CALL, &mut Notes::default()).is_err());
-    assert_eq!(read(&Chat, &json!({"n": 1})), (Request::default(), vec![]));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn ordinary_requests_pass_unchanged() {
     let full = json!({
         "model": "m", "stream": true, "stream_options": {"include_usage": true}, "max_tokens": 9, "top_k": 20,
         "thinking": {"type": "enabled"}, "chat_template_kwargs": {"enable_thinking": false}, "stop": ["x"],
-        "web_search_options": null, "metadata": {"a": "b"},
+        "metadata": {"a": "b"},
         "tools": [{"type": "function", "function": {"name": "f", "parameters": {"url": {"type": "string"}}}}],
         "tool_choice": {"type": "function", "function": {"name": "f"}},
         "messages": [
@@ -34,7 +34,7 @@ fn ordinary_requests_pass_unchanged() {
                 {"type": "text", "text": "see http://app.invalid", "cache_control": {"type": "ephemeral"}},
                 {"type": "image_url", "image_url": {"url": "data:image/png;base64,QUJD", "detail": "low"}},
                 {"type": "input_audio", "input_audio": {"data": "QUJD", "format": "wav"}}]},
-            {"role": "assistant", "content": null, "audio": null, "annotations": [], "reasoning_content": "hm",
+            {"role": "assistant", "content": null, "annotations": [], "reasoning_content": "hm",
              "tool_calls": [{"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}]},
             {"role": "tool", "tool_call_id": "c", "content": "ok"}]});
     for body in [json!({}), json!({"messages": []}), json!({"tools": []}), full] {
@@ -121,12 +121,11 @@ fn every_output_limit_is_capped() {
 }
 
 #[test]
-fn the_most_output_is_the_largest_limit_for_each_answer() {
+fn the_most_output_is_the_largest_limit() {
     for (body, most) in [
-        (json!({"max_tokens": 10, "max_completion_tokens": 20, "n": 3}), Some(60)),
-        (json!({"max_tokens": 10, "n": null}), Some(10)),
+        (json!({"max_tokens": 10, "max_completion_tokens": 20}), Some(20)),
+        (json!({"max_tokens": 10, "n_predict": null}), Some(10)),
         (json!({"max_tokens": 10, "n_predict": -1}), None),
-        (json!({"max_tokens": 10, "n": "3"}), None),
         (json!({}), None),
     ] {
         assert_eq!(Chat.most_output(&body), most, "{body}");

@@ -85,13 +85,12 @@ fn an_openapi_schema_becomes_json_schema() {
 }
 
 #[test]
-fn settings_are_read_and_several_answers_refused() {
+fn a_thinking_budget_is_read() {
     for (budget, effort) in [(0, Effort::Off), (-1, Effort::Auto), (512, Effort::Tokens(512))] {
         let (request, _) =
             read(json!({"generationConfig": {"thinkingConfig": {"thinkingBudget": budget}}})).unwrap();
         assert_eq!(request.effort, Some(effort));
     }
-    assert!(read(json!({"generationConfig": {"candidateCount": 2}})).unwrap_err().0.contains("one answer"));
 }
 
 #[test]

@@ -66,8 +66,8 @@ fn edits_work_in_either_spelling() {
             body,
         )
     };
-    let modest = json!({"generationConfig": {"maxOutputTokens": "50", "candidateCount": 3}});
-    assert_eq!(Gemini.most_output(&modest), Some(150));
+    let modest = json!({"generationConfig": {"maxOutputTokens": "50"}});
+    assert_eq!(Gemini.most_output(&modest), Some(50));
     assert_eq!(edit(modest.clone(), None, Some(50)), (false, modest));
     assert_eq!(edit(json!({}), None, Some(7)).1, json!({"generationConfig": {"maxOutputTokens": 7}}));
     let body = json!({"model": "models/big", "system_instruction": {"parts": {"text": "theirs"}},

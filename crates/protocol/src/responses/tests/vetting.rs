@@ -20,7 +20,7 @@ fn ordinary_requests_pass_unchanged() {
     let exec = json!({"type": "custom", "name": "exec",
                       "format": {"type": "grammar", "syntax": "lark", "definition": "start: /.+/"}});
     let full = json!({
-        "model": "m", "store": false, "stream": true, "background": false, "previous_response_id": null,
+        "model": "m", "store": false, "stream": true, "background": false,
         "include": ["reasoning.encrypted_content"], "reasoning": {"effort": "low", "summary": "auto"},
         "text": {"verbosity": "low"}, "client_metadata": {"turn": "1"}, "tool_choice": "required",
         "tools": [{"type": "shell", "environment": {"type": "local"}}, {"type": "apply_patch"},

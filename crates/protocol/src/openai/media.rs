@@ -25,7 +25,8 @@ pub(crate) fn from_audio(audio: &Value) -> Option<Media> {
 }
 
 pub(crate) fn url(media: &Media) -> String {
-    format!("data:{};base64,{}", media.mime_type, media.base64)
+    // A comma would end the URL's head.
+    format!("data:{};base64,{}", media.mime_type.replace(',', "%2C"), media.base64)
 }
 
 /// The part for a sound, which is the same in both protocols.

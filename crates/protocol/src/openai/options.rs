@@ -79,7 +79,7 @@ pub(crate) fn write_tool_choice(choice: &ToolChoice, named: impl Fn(&str) -> Val
 pub(crate) fn read_effort(word: &Value, notes: &mut Notes) -> Option<Effort> {
     let word = word.as_str()?;
     Effort::from_word(word).or_else(|| {
-        notes.add(format_args!("the reasoning effort {word:?} was left out"));
+        notes.add_loss(format_args!("the reasoning effort {word:?} was left out"));
         Some(Effort::Auto)
     })
 }
@@ -108,7 +108,7 @@ pub(crate) fn read_format(kind: &Value, details: &Value, place: &str, notes: &mu
         "json_object" | "json_schema" => Some(Format { schema: details.get("schema").cloned() }),
         "text" => None,
         other => {
-            notes.add(format_args!("the answer's format {other:?} was left out"));
+            notes.add_loss(format_args!("the answer's format {other:?} was left out"));
             None
         }
     }

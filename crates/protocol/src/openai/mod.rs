@@ -11,18 +11,11 @@ pub(crate) mod usage;
 use serde_json::Value;
 use url::Url;
 
-use crate::{Notes, Route, Target, ToolCall};
-
-/// The body says which model is called, and whether it streams.
-pub(crate) const CALL: Route = Route::Call { model: None, stream: None };
-
-pub(crate) fn without_query(target: &str) -> &str {
-    target.split_once('?').map_or(target, |(path, _)| path)
-}
+use crate::codec::url_under;
+use crate::{Notes, Target, ToolCall};
 
 pub(crate) fn target(base_url: &Url, path: &str, key: Option<&str>) -> Target {
-    let mut url = base_url.clone();
-    url.set_path(&format!("{}/{path}", base_url.path().trim_end_matches('/')));
+    let url = url_under(base_url, path);
     Target { url, headers: key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect() }
 }
 

@@ -10,6 +10,20 @@ pub(crate) struct UsageNames {
     pub(crate) output_details: &'static str,
 }
 
+pub(crate) const CHAT: UsageNames = UsageNames {
+    input: "prompt_tokens",
+    input_details: "prompt_tokens_details",
+    output: "completion_tokens",
+    output_details: "completion_tokens_details",
+};
+
+pub(crate) const RESPONSES: UsageNames = UsageNames {
+    input: "input_tokens",
+    input_details: "input_tokens_details",
+    output: "output_tokens",
+    output_details: "output_tokens_details",
+};
+
 impl UsageNames {
     /// `None` for the zeros of a server that does not count. A missing side is 0, and marked as estimated.
     pub(crate) fn read(&self, usage: &Value) -> Option<Tokens> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::ApiError;
 use crate::fields::text;
 
-/// The type that we write for each status, and then other types and codes that stand for it.
+/// The type that we write for each status, and then other types and codes that stand for it. `*` is any ending.
 const KINDS: [(u16, &str, &[&str]); 8] = [
     (
         400,
@@ -14,10 +14,14 @@ const KINDS: [(u16, &str, &[&str]); 8] = [
             "context_length_exceeded",
             "exceed_context_size_error",
             "invalid_prompt",
-            "invalid_image",
+            "invalid_image*",
+            "image_*",
+            "invalid_base64_image",
+            "unsupported_image_media_type",
+            "empty_image_file",
+            "failed_to_download_image",
             "content_filter",
             "content_policy_violation",
-            "image_content_policy_violation",
             "cyber_policy",
             "bio_policy",
             "data_inspection_failed",
@@ -57,7 +61,9 @@ pub(crate) fn find(body: &Value) -> Option<ApiError> {
 fn read(error: &Value) -> ApiError {
     let (code, named_kind) = (text(&error["code"]), text(&error["type"]));
     let status_of = |name: &str| {
-        let known = KINDS.iter().find(|(_, kind, others)| *kind == name || others.contains(&name));
+        let fits =
+            |other: &&str| other.strip_suffix('*').map_or(*other == name, |start| name.starts_with(start));
+        let known = KINDS.iter().find(|(_, kind, others)| *kind == name || others.iter().any(fits));
         known.map(|(status, ..)| *status)
     };
     // llama.cpp, vLLM and routers put the status in the code.

@@ -3,14 +3,16 @@
 use serde_json::Value;
 
 use crate::Refused;
-use crate::fields::list;
-use crate::shape::Shape::{self, Any, List, Object, Plain, TextOr};
+use crate::shape::Shape::{self, Any, Base64OrDataUrl, List, Object, OneOf, Plain, TextOr};
 
 pub(crate) const HOSTED_CHOICE: Shape = Shape::Refused("it forces a tool that the provider would run");
 
+/// Any other tier changes the price.
+pub(crate) const TIER: (&str, Shape) = ("service_tier", OneOf("auto|default"));
+
 pub(crate) const WORDS: Shape = TextOr(&List(&Plain));
 pub(crate) const CACHE: Shape = Object(&[("type|mode|ttl|scope", Plain)]);
-pub(crate) const AUDIO: Shape = Object(&[("data|format", Plain)]);
+pub(crate) const AUDIO: Shape = Object(&[("data", Base64OrDataUrl), ("format", Plain)]);
 pub(crate) const JSON_SCHEMA: Shape = Object(&[("type|name|description|strict", Plain), ("schema", Any)]);
 
 pub(crate) const REASONING: Shape =
@@ -32,15 +34,6 @@ pub(crate) fn check_flags(body: &Value) -> Result<(), Refused> {
         Some((name, _)) => Err(Refused(format!("{name} is refused: it must be true or false"))),
         None => Ok(()),
     }
-}
-
-/// Some providers take a URL in place of the audio's base64, which has no colon.
-pub(crate) fn check_audio(content: &Value) -> Result<(), Refused> {
-    let mut sounds = list(content).iter().filter_map(|part| part["input_audio"]["data"].as_str());
-    if sounds.any(|data| data.contains(':') && !data.starts_with("data:")) {
-        return Err(Refused("input_audio.data is refused: media must be inline".to_owned()));
-    }
-    Ok(())
 }
 
 /// `only_hosted` says that the request had tools, and that all were stripped.
