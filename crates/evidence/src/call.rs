@@ -73,6 +73,8 @@ pub enum Denial {
     TokenLimit,
     CostLimit,
     SpendLimit,
+    /// An adapter's agent called again after its main thread had been refused.
+    Refused,
     /// The try was already over.
     Closed,
     BadToken,

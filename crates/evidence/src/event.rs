@@ -157,6 +157,8 @@ pub enum StopReason {
     TimeLimit,
     /// The provider failed so many calls in a row that the gateway gave up on it.
     ProviderDown,
+    /// A call was denied as [`Denial::Refused`].
+    Refused,
     /// The run was stopped, or its process died.
     Interrupted,
     /// The run's spend cap was reached.

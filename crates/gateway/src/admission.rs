@@ -17,7 +17,7 @@ const ASSUMED_OUTPUT: u64 = 128_000;
 pub(crate) struct Admission {
     prices: Option<Prices>,
     reservation: Option<Reservation>,
-    _presence: Presence,
+    pub(crate) presence: Presence,
     /// Dropped last, since the try may end as soon as it is.
     pub(crate) ticket: Ticket,
 }
@@ -28,14 +28,17 @@ impl Admission {
         let at_most = |output| Charge::at_most(request.outgoing().len(), output, model.prices);
         let ticket = shared.budget.admit(request.is_side(), request.most_output.map(at_most)).await?;
         let mut admission =
-            Self { prices: model.prices, reservation: None, _presence: shared.clock.call(), ticket };
+            Self { prices: model.prices, reservation: None, presence: shared.clock.call(), ticket };
         let is_free = model.prices.is_none() || matches!(shared.upstream, Upstream::Recording(_));
         if let Some(spend) = shared.client.spend().filter(|_| !is_free) {
             let most = at_most(request.most_output.or(model.max_output).unwrap_or(ASSUMED_OUTPUT));
             admission.reservation = Some(tokio::select! {
                 biased;
                 () = shared.budget.closed() => return Err(Denied::Closed),
-                reserved = shared.clock.wait(spend.reserve(&model.name, most.cost)) => reserved?,
+                reserved = admission.presence.wait(spend.reserve(&model.name, most.cost)) => {
+                    // The cap ends the try, so this wait cannot be repeated.
+                    reserved.inspect_err(|_| admission.presence.give_back())?
+                }
             });
         }
         Ok(admission)
@@ -46,6 +49,13 @@ impl Admission {
         self.ticket.charge(charge);
         if let Some(reservation) = &mut self.reservation {
             reservation.charge(charge.cost);
+        }
+    }
+
+    /// For a request that was sent and abandoned: the provider may go on to write, and bill, all that it can.
+    pub(crate) fn forfeit(&mut self) {
+        if let Some(reservation) = &mut self.reservation {
+            reservation.forfeit();
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use hyper::header::CONTENT_ENCODING;
 use hyper::{HeaderMap, StatusCode};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tiltyard_protocol::sse::{self, Splitter};
 use tiltyard_protocol::{ApiError, Delta, Protocol};
 use tokio::time::timeout;
@@ -126,10 +126,13 @@ impl<'a> Answer<'a> {
         let text = String::from_utf8_lossy(&event);
         // llama.cpp puts an error in a field of its own.
         let own_field = sse::field(&text, "error");
-        let is_error = own_field.is_some() || sse::field(&text, "event").as_deref() == Some("error");
+        let is_bare = own_field.is_some();
+        let is_error = is_bare || sse::field(&text, "event").as_deref() == Some("error");
         let data = own_field.or_else(|| sse::field(&text, "data")).unwrap_or_default();
         let json = parse(&data);
-        if !json.is_null() {
+        if is_bare {
+            self.reading.event(&json!({"type": "error", "error": json}));
+        } else if !json.is_null() {
             self.reading.event(&json);
         }
         let failure = (is_error || self.reading.reply.error.is_some()).then(|| self.failed(data.as_bytes()));
@@ -205,7 +208,6 @@ fn parse(text: &str) -> Value {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use serde_json::json;
     use tiltyard_evidence::{CallOutcome, Tokens};
 
     use super::*;

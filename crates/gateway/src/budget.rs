@@ -35,6 +35,7 @@ struct State {
     rejected: u32,
     rejected_bytes: u64,
     closed: bool,
+    refused: bool,
     /// The budget for which a call was first denied.
     spent: Option<StopReason>,
 }
@@ -93,6 +94,7 @@ impl Budget {
             Denial::TokenLimit => StopReason::TokenLimit,
             Denial::CostLimit => StopReason::CostLimit,
             Denial::SpendLimit => StopReason::SpendLimit,
+            Denial::Refused => StopReason::Refused,
             Denial::Closed | Denial::BadToken | Denial::BadRequest => return,
         };
         self.state.send_modify(|state| state.spent = state.spent.or(Some(reason)));
@@ -108,6 +110,11 @@ impl Budget {
 
     pub(crate) fn close(&self) {
         self.state.send_modify(|state| state.closed = true);
+    }
+
+    /// No call is admitted from now on.
+    pub(crate) fn note_refusal(&self) {
+        self.state.send_modify(|state| state.refused = true);
     }
 
     pub(crate) async fn closed(&self) {
@@ -166,6 +173,8 @@ impl State {
         let is_tidying_up = side && self.spent.is_none();
         if self.closed {
             Some(Denied::Closed)
+        } else if self.refused {
+            Some(Denied::AfterRefusal)
         } else if self.steps.is_spent() && !is_tidying_up {
             Some(Denied::Steps(self.limits.steps))
         } else if self.tokens.is_spent() {

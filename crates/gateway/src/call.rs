@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
+use hyper::StatusCode;
 use tiltyard_evidence::{Blob, CallEnd, CallOutcome, CallStart, Closed, Event, Tokens};
 use tiltyard_protocol::{Inbound, Notes};
 use tokio::sync::SemaphorePermit;
@@ -16,6 +17,7 @@ use crate::agent::Agent;
 use crate::answer::Answer;
 use crate::failure::{Failure, Fault, shorten};
 use crate::gateway::Shared;
+use crate::pool::Member;
 use crate::relay::Relay;
 use crate::request::Request;
 use crate::{lock, retry};
@@ -28,6 +30,10 @@ struct Call<'a> {
     relay: Relay<'a>,
     /// What came of the last request. It is kept here so that an abandoned call still has it.
     answer: Answer<'a>,
+    /// The last request has gone out, and has not run its course.
+    is_at_provider: bool,
+    /// What the requests before the last one used.
+    earlier_tokens: Tokens,
     /// Dropped last: the call is in flight until its end is recorded and handed to the agent.
     admission: Admission,
 }
@@ -48,7 +54,17 @@ pub(crate) async fn run(
     let number = shared.next_call.fetch_add(1, Ordering::Relaxed);
     let notes = mem::take(&mut request.notes);
     let (relay, answer) = (Relay::new(&shared, &request, inbound), new_answer(&shared, &request));
-    let call = Call { shared: &shared, number, request: &request, agent, relay, answer, admission };
+    let call = Call {
+        shared: &shared,
+        number,
+        request: &request,
+        agent,
+        relay,
+        answer,
+        is_at_provider: false,
+        earlier_tokens: Tokens::default(),
+        admission,
+    };
     // With the evidence closed, the call is dropped and nothing more is passed on.
     let _ = call.run(notes).await;
 }
@@ -89,22 +105,40 @@ impl<'a> Call<'a> {
         let shared = self.shared;
         let (mut retried, mut rate_backoff) = (0, Duration::ZERO);
         loop {
-            let Some(slot) = self.turn(rate_backoff).await else { return Ok(Ending::Abandoned) };
-            let Err(failure) = self.ask().await? else { return Ok(Ending::Whole) };
-            if self.blames_request(&failure) {
+            let turn = turn(shared, rate_backoff);
+            let Some(slot) = self.wait(turn).await else { return Ok(Ending::Abandoned) };
+            let visit = shared.crowd.enter();
+            self.is_at_provider = true;
+            let asked = self.ask().await?;
+            self.is_at_provider = false;
+            let Err(mut failure) = asked else { return Ok(Ending::Whole) };
+            if matches!(failure.fault, Fault::Request | Fault::Filter) {
                 *lock(&shared.rejected_key) = None;
                 return Ok(Ending::Failed(failure));
+            }
+            if failure.fault == Fault::Access && !shared.upstream.member().is_none_or(Member::has_answered) {
+                failure.fault = Fault::Key;
             }
             self.record_failure(&failure)?;
             drop(slot);
             // An answer that the agent has begun to receive cannot be taken back.
             let may_retry =
                 matches!(failure.fault, Fault::Passing | Fault::RateLimit) && !self.agent.is_streaming();
-            if !may_retry || retried == shared.upstream.retries() {
-                return Ok(Ending::Failed(failure));
-            }
+            let is_crowded_out = if may_retry && failure.fault == Fault::RateLimit {
+                self.wait(visit.was_crowded_out()).await
+            } else {
+                drop(visit);
+                Some(false)
+            };
+            let Some(is_crowded_out) = is_crowded_out else { return Ok(Ending::Abandoned) };
             let wait = retry::wait(retried, failure.retry_after);
-            retried += 1;
+            if !is_crowded_out {
+                shared.outage.note_failed_request();
+                if !may_retry || retried == shared.upstream.retries() {
+                    return Ok(Ending::Failed(failure));
+                }
+                retried += 1;
+            }
             rate_backoff = if failure.fault == Fault::RateLimit { wait } else { Duration::ZERO };
             // Any other backoff uses the agent's time.
             if timeout(wait - rate_backoff, shared.budget.closed()).await.is_ok() {
@@ -113,19 +147,12 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Waits on the rate limits. `None` if meanwhile the try has closed, or the agent has hung up.
-    async fn turn(&mut self, backoff: Duration) -> Option<Option<SemaphorePermit<'a>>> {
-        let shared = self.shared;
-        let limits = async {
-            if !backoff.is_zero() {
-                sleep(backoff).await;
-            }
-            shared.upstream.member()?.turn().await
-        };
+    /// Waits on a rate limit. `None` if meanwhile the try has closed, or the agent has hung up.
+    async fn wait<T>(&mut self, limit: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;
-            slot = shared.clock.wait(limits) => Some(slot),
-            () = shared.budget.closed() => None,
+            passed = self.admission.presence.wait(limit) => Some(passed),
+            () = self.shared.budget.closed() => None,
             () = self.agent.hung_up() => None,
         }
     }
@@ -133,6 +160,7 @@ impl<'a> Call<'a> {
     /// Makes one request, and passes its answer on if the agent wants a stream.
     async fn ask(&mut self) -> Result<Result<(), Failure>, Closed> {
         let (shared, request) = (self.shared, self.request);
+        self.earlier_tokens += self.last_tokens();
         self.answer = new_answer(shared, request);
         let (model, stall) = (&shared.settings.system.model.model, shared.upstream.stall());
         let sending = shared.upstream.send(request, model, self.number, self.admission.ticket.is_side());
@@ -163,12 +191,6 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// A provider that has begun to write cannot reject the request any more, but its filter can step in.
-    fn blames_request(&self, failure: &Failure) -> bool {
-        failure.fault == Fault::Filter
-            || (failure.fault == Fault::Request && !self.answer.reading.has_content)
-    }
-
     fn record_failure(&self, failure: &Failure) -> Result<(), Closed> {
         let (shared, status) = (self.shared, self.status());
         let cause = failure.cause(&shared.redactor);
@@ -180,12 +202,17 @@ impl<'a> Call<'a> {
         {
             member.hold_back(wait);
         }
-        shared.recorder.record(Event::ProviderFailed { call: self.number, status, cause })?;
-        shared.outage.note_failed_request();
-        Ok(())
+        // The judge tells a rate limit by its status, so one that came inside a 200 gets the same.
+        let is_rate_limit = failure.fault == Fault::RateLimit;
+        let status = if is_rate_limit { Some(StatusCode::TOO_MANY_REQUESTS.as_u16()) } else { status };
+        shared.recorder.record(Event::ProviderFailed { call: self.number, status, cause })
     }
 
     fn record_step(&mut self) -> Result<(), Closed> {
+        self.admission.presence.give_back();
+        if let Some(member) = self.shared.upstream.member() {
+            member.note_answer();
+        }
         let mut recorded = Ok(());
         let (call, recorder) = (self.number, &self.shared.recorder);
         self.admission.ticket.answer(|step| recorded = recorder.record(Event::CallAnswered { call, step }));
@@ -205,27 +232,44 @@ impl<'a> Call<'a> {
         let cause = failure.cause(&self.shared.redactor);
         match failure.fault {
             Fault::Filter => CallOutcome::Filtered,
-            _ if self.blames_request(failure) => CallOutcome::Rejected { cause },
+            Fault::Request => CallOutcome::Rejected { cause },
             _ => CallOutcome::Failed { cause },
         }
     }
 
-    /// An answer that began is a step even if none of it reached the agent, unless all it held was an error.
-    fn charge(&mut self, outcome: &CallOutcome) -> Result<Tokens, Closed> {
+    /// What the last request used.
+    fn last_tokens(&self) -> Tokens {
         let reading = &self.answer.reading;
-        let has_begun = reading.has_content || (reading.has_begun && reading.reply.error.is_none());
-        if has_begun && !self.admission.ticket.is_answered() {
+        if reading.is_answer() {
+            reading.tokens(self.request.outgoing().len())
+        } else {
+            reading.reported_tokens()
+        }
+    }
+
+    fn charge(&mut self, outcome: &CallOutcome) -> Result<Tokens, Closed> {
+        if self.answer.reading.is_answer() && !self.admission.ticket.is_answered() {
             self.record_step()?;
         }
-        if self.admission.ticket.is_answered() {
-            let tokens = self.answer.reading.tokens(self.request.outgoing().len());
+        let (mut tokens, is_answered) = (self.earlier_tokens, self.admission.ticket.is_answered());
+        tokens += self.last_tokens();
+        if is_answered || tokens.total() > 0 {
             self.admission.charge(&tokens);
+        }
+        if is_answered {
             return Ok(tokens);
         }
-        if matches!(outcome, CallOutcome::Rejected { .. } | CallOutcome::Filtered | CallOutcome::Abandoned) {
-            self.admission.ticket.reject(self.request.body.len());
+        match outcome {
+            CallOutcome::Failed { .. } if self.agent.left_early() => {}
+            CallOutcome::Failed { .. } => self.admission.presence.give_back(),
+            _ => self.admission.ticket.reject(self.request.body.len()),
         }
-        Ok(Tokens::default())
+        if self.is_at_provider && self.answer.status.is_none_or(|status| status.is_success()) {
+            self.admission.forfeit();
+            tokens = self.earlier_tokens;
+            tokens += self.answer.reading.tokens(self.request.outgoing().len());
+        }
+        Ok(tokens)
     }
 
     async fn end(mut self, ending: Ending) -> Result<(), Closed> {
@@ -241,6 +285,13 @@ impl<'a> Call<'a> {
         };
         let (is_whole, has_failed) =
             (matches!(ending, Ending::Whole), matches!(outcome, CallOutcome::Failed { .. }));
+        // Some stock agents would ask again until the model agrees, and others would not.
+        if matches!(outcome, CallOutcome::Declined | CallOutcome::Filtered)
+            && self.request.kind.is_none()
+            && matches!(shared.settings.system.agent, tiltyard_spec::Agent::Adapter(_))
+        {
+            shared.budget.note_refusal();
+        }
         let snapshot = &self.answer.reading.reply.model;
         shared.recorder.record(Event::CallEnded(Box::new(CallEnd {
             call: self.number,
@@ -262,6 +313,14 @@ impl<'a> Call<'a> {
         }
         Ok(())
     }
+}
+
+/// Resolves when the pool's member lets a request start, and not before `backoff`.
+async fn turn(shared: &Shared, backoff: Duration) -> Option<SemaphorePermit<'_>> {
+    if !backoff.is_zero() {
+        sleep(backoff).await;
+    }
+    shared.upstream.member()?.turn().await
 }
 
 /// Compressing a large body would stall the other trials on this thread.

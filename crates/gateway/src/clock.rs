@@ -1,5 +1,9 @@
 //! The time budget. It stands still while all of the agent's calls, and at least one, wait on a rate limit.
+//!
+//! That is provisional until the calls prove real. Otherwise an agent could stop its clock at no cost in steps,
+//! with calls that it knows will be rejected, or that it hangs up on.
 
+use std::collections::BTreeSet;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -19,23 +23,43 @@ pub(crate) struct Clock {
 
 struct State {
     started: Instant,
-    /// The budget, and every wait that has ended.
+    /// The budget, and what has been given back for good.
     allowed: Duration,
+    provisional: Vec<Span>,
     standing_since: Option<Instant>,
-    calls: i32,
-    waiting: i32,
+    next_call: u64,
+    calls: BTreeSet<u64>,
+    waiting: usize,
+    closed: bool,
 }
 
-/// Counts as a call, or as one's wait, until it is dropped.
+/// A time for which the clock stood still.
+struct Span {
+    length: Duration,
+    /// The calls that waited in it and have yet to prove real. All must, as each may have delayed the others.
+    unproven: BTreeSet<u64>,
+}
+
+/// Counts as a call until it is dropped, which charges those of its waits that were not given back.
 pub(crate) struct Presence {
     clock: Clock,
-    calls: i32,
-    waiting: i32,
+    call: u64,
 }
+
+struct Waiting<'a>(&'a Clock);
 
 impl Clock {
     pub(crate) fn start(allowed: Duration, recorder: Recorder) -> Self {
-        let state = State { started: Instant::now(), allowed, standing_since: None, calls: 0, waiting: 0 };
+        let state = State {
+            started: Instant::now(),
+            allowed,
+            provisional: Vec::new(),
+            standing_since: None,
+            next_call: 0,
+            calls: BTreeSet::new(),
+            waiting: 0,
+            closed: false,
+        };
         Self { state: watch::Sender::new(state), recorder }
     }
 
@@ -50,35 +74,38 @@ impl Clock {
         }
     }
 
-    /// The call is being served, except during [`Clock::wait`].
+    /// The call is being served, except during [`Presence::wait`].
     pub(crate) fn call(&self) -> Presence {
-        self.enter(1, 0)
+        let mut call = 0;
+        self.change(|state| {
+            call = state.next_call;
+            state.next_call += 1;
+            state.calls.insert(call);
+        });
+        Presence { clock: self.clone(), call }
     }
 
-    /// Awaits a rate limit, for a call that is present.
-    pub(crate) async fn wait<T>(&self, limit: impl Future<Output = T>) -> T {
-        let mut limit = pin!(limit);
-        if let Some(passed) = limit.as_mut().now_or_never() {
-            return passed;
-        }
-        let _waiting = self.enter(0, 1);
-        limit.await
+    /// The try is over, so the waits that are still provisional stand.
+    pub(crate) fn close(&self) {
+        self.change(|state| {
+            state.closed = true;
+            state.provisional.iter_mut().for_each(|span| span.unproven.clear());
+        });
     }
 
-    fn enter(&self, calls: i32, waiting: i32) -> Presence {
-        self.count(calls, waiting);
-        Presence { clock: self.clone(), calls, waiting }
-    }
-
-    fn count(&self, calls: i32, waiting: i32) {
+    fn change(&self, change: impl FnOnce(&mut State)) {
         self.state.send_modify(|state| {
-            state.calls += calls;
-            state.waiting += waiting;
-            if state.waiting > 0 && state.waiting == state.calls {
-                state.standing_since.get_or_insert_with(Instant::now);
-            } else if let Some(waited) = state.standing_since.take().map(|since| since.elapsed())
-                && waited >= SHORTEST_WAIT
-            {
+            let now = Instant::now();
+            if let Some(since) = state.standing_since.take() {
+                state.provisional.push(Span { length: now - since, unproven: state.calls.clone() });
+            }
+            change(state);
+            if !state.closed && state.waiting > 0 && state.waiting == state.calls.len() {
+                state.standing_since = Some(now);
+            }
+            let proven = state.provisional.extract_if(.., |span| span.unproven.is_empty());
+            let waited: Duration = proven.map(|span| span.length).sum();
+            if waited >= SHORTEST_WAIT {
                 state.allowed = state.allowed.saturating_add(waited);
                 // With the evidence closed, the try is over anyway.
                 let _ = self.recorder.record(Event::Waited { us: waited.as_micros() as u64 });
@@ -90,15 +117,46 @@ impl Clock {
 impl State {
     /// How long it takes to run out, if nothing changes.
     fn left(&self) -> Duration {
-        let left =
-            self.allowed.saturating_sub(self.standing_since.unwrap_or_else(Instant::now) - self.started);
+        let allowed = self.allowed.saturating_add(self.provisional.iter().map(|span| span.length).sum());
+        let left = allowed.saturating_sub(self.standing_since.unwrap_or_else(Instant::now) - self.started);
         if self.standing_since.is_some() && !left.is_zero() { Duration::MAX } else { left }
+    }
+}
+
+impl Presence {
+    /// Awaits a rate limit.
+    pub(crate) async fn wait<T>(&self, limit: impl Future<Output = T>) -> T {
+        let mut limit = pin!(limit);
+        if let Some(passed) = limit.as_mut().now_or_never() {
+            return passed;
+        }
+        self.clock.change(|state| state.waiting += 1);
+        let _waiting = Waiting(&self.clock);
+        limit.await
+    }
+
+    /// The call has proved real: its waits so far will not be charged.
+    pub(crate) fn give_back(&self) {
+        self.clock.change(|state| {
+            for span in &mut state.provisional {
+                span.unproven.remove(&self.call);
+            }
+        });
     }
 }
 
 impl Drop for Presence {
     fn drop(&mut self) {
-        self.clock.count(-self.calls, -self.waiting);
+        self.clock.change(|state| {
+            state.calls.remove(&self.call);
+            state.provisional.retain(|span| !span.unproven.contains(&self.call));
+        });
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.change(|state| state.waiting -= 1);
     }
 }
 
@@ -109,18 +167,40 @@ mod tests {
 
     use super::*;
 
+    const fn seconds(count: u64) -> Duration {
+        Duration::from_secs(count)
+    }
+
+    fn ten_seconds(dir: &tempfile::TempDir) -> Clock {
+        Clock::start(seconds(10), Recorder::create(dir.path(), Setup::default()).unwrap())
+    }
+
     #[tokio::test(start_paused = true)]
     async fn it_stands_still_only_while_no_call_is_served() {
         let dir = tempfile::tempdir().unwrap();
-        let seconds = Duration::from_secs;
-        let clock = Clock::start(seconds(10), Recorder::create(dir.path(), Setup::default()).unwrap());
-        let (started, served, _waiting) = (Instant::now(), clock.call(), clock.call());
+        let clock = ten_seconds(&dir);
+        let (started, served, waiting) = (Instant::now(), clock.call(), clock.call());
         let serve = async {
             sleep(seconds(4)).await;
             drop(served);
         };
         let run_out = clock.run_out().map(|()| started.elapsed());
-        let (took, ..) = tokio::join!(run_out, serve, clock.wait(sleep(seconds(100))));
+        let (took, ..) = tokio::join!(run_out, serve, waiting.wait(sleep(seconds(100))));
         assert_eq!(took, seconds(106));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_span_is_charged_unless_every_call_in_it_proves_real() {
+        let dir = tempfile::tempdir().unwrap();
+        let clock = ten_seconds(&dir);
+        let left = || clock.state.borrow().left();
+        let (real, junk) = (clock.call(), clock.call());
+        tokio::join!(real.wait(sleep(seconds(3))), junk.wait(sleep(seconds(3))));
+        assert_eq!(left(), seconds(10));
+        drop(junk);
+        real.wait(sleep(seconds(50))).await;
+        real.give_back();
+        drop(real);
+        assert_eq!(left(), seconds(7));
     }
 }

@@ -1,5 +1,7 @@
 //! Why the gateway turns a call away, and the bounded record of it.
 
+use std::collections::HashSet;
+use std::mem::{Discriminant, discriminant};
 use std::sync::Mutex;
 
 use hyper::StatusCode;
@@ -13,8 +15,11 @@ use crate::failure::shorten;
 use crate::intake::LARGEST_REQUEST;
 use crate::lock;
 
-/// Counted for each reason, so that a flood of one kind cannot hide a spent budget.
+/// Counted for each kind of denial, so that a flood of one kind cannot hide another.
 const RECORDED_ONE_BY_ONE: u64 = 100;
+
+/// Past that, a denial is still recorded if its cause is new, until its kind has had this many.
+const DISTINCT_CAUSES: usize = 1_000;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Denied {
@@ -26,6 +31,8 @@ pub(crate) enum Denied {
     Cost(f64),
     #[error("the run's spend cap is reached")]
     Spend,
+    #[error("this trial's last call was refused, and a refusal is final")]
+    AfterRefusal,
     #[error("this trial is over")]
     Closed,
     #[error("send this trial's token, which is in OPENAI_API_KEY, as the API key")]
@@ -42,11 +49,14 @@ pub(crate) enum Denied {
     TooManyRejected,
     #[error("{}", shorten(.0))]
     BadBody(String),
+    /// Well formed, but it asks for what is not allowed or cannot be translated.
+    #[error("{}", shorten(.0))]
+    Refused(String),
 }
 
 impl From<Refused> for Denied {
     fn from(refused: Refused) -> Self {
-        Self::BadBody(refused.0)
+        Self::Refused(refused.0)
     }
 }
 
@@ -64,15 +74,18 @@ impl Denied {
     /// A spent budget is 402, which ends the stock agents; after a 429 they retry for minutes.
     fn status(&self) -> StatusCode {
         match self {
-            Self::Steps(_) | Self::Tokens(_) | Self::Cost(_) | Self::Spend | Self::Closed => {
-                StatusCode::PAYMENT_REQUIRED
-            }
+            Self::Steps(_)
+            | Self::Tokens(_)
+            | Self::Cost(_)
+            | Self::Spend
+            | Self::AfterRefusal
+            | Self::Closed => StatusCode::PAYMENT_REQUIRED,
             Self::BadToken => StatusCode::UNAUTHORIZED,
             Self::UnknownPath => StatusCode::NOT_FOUND,
             Self::Websocket => StatusCode::UPGRADE_REQUIRED,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
-            Self::TooManyRejected | Self::BadBody(_) => StatusCode::BAD_REQUEST,
+            Self::TooManyRejected | Self::BadBody(_) | Self::Refused(_) => StatusCode::BAD_REQUEST,
         }
     }
 
@@ -82,6 +95,7 @@ impl Denied {
             Self::Tokens(_) => Denial::TokenLimit,
             Self::Cost(_) => Denial::CostLimit,
             Self::Spend => Denial::SpendLimit,
+            Self::AfterRefusal => Denial::Refused,
             Self::Closed => Denial::Closed,
             Self::BadToken => Denial::BadToken,
             _ => Denial::BadRequest,
@@ -91,39 +105,58 @@ impl Denied {
 
 pub(crate) struct Denials {
     recorder: Recorder,
-    counts: Mutex<Vec<(Denial, u64)>>,
+    tallies: Mutex<Vec<Tally>>,
+}
+
+/// Of one kind of denial.
+struct Tally {
+    kind: Discriminant<Denied>,
+    reason: Denial,
+    count: u64,
+    causes: HashSet<String>,
+    left_out: u64,
+    last_left_out: String,
 }
 
 impl Denials {
     pub(crate) fn new(recorder: Recorder) -> Self {
-        Self { recorder, counts: Mutex::default() }
+        Self { recorder, tallies: Mutex::default() }
     }
 
     pub(crate) fn record(&self, path: &str, denied: &Denied) {
-        let reason = denied.reason();
-        if self.count(reason) <= RECORDED_ONE_BY_ONE {
-            self.write(shorten(path), reason, denied.to_string());
+        let path = shorten(path);
+        if self.has_room(&path, denied) {
+            self.write(path, denied.reason(), denied.to_string());
         }
     }
 
     /// Records how many denials were left out.
     pub(crate) fn record_overflow(&self) {
-        for &(reason, count) in lock(&self.counts).iter() {
-            if count > RECORDED_ONE_BY_ONE {
-                let cause = format!("{} more calls were denied for this reason", count - RECORDED_ONE_BY_ONE);
-                self.write(String::new(), reason, cause);
+        for Tally { reason, left_out, last_left_out, .. } in lock(&self.tallies).iter() {
+            if *left_out > 0 {
+                let cause = format!("{left_out} more calls were denied, the last because: {last_left_out}");
+                self.write(String::new(), *reason, cause);
             }
         }
     }
 
-    fn count(&self, reason: Denial) -> u64 {
-        let mut counts = lock(&self.counts);
-        if let Some((_, count)) = counts.iter_mut().find(|(counted, _)| *counted == reason) {
-            *count += 1;
-            return *count;
+    fn has_room(&self, path: &str, denied: &Denied) -> bool {
+        let (mut tallies, kind) = (lock(&self.tallies), discriminant(denied));
+        let index = tallies.iter().position(|tally| tally.kind == kind).unwrap_or_else(|| {
+            let (reason, causes, last_left_out) = (denied.reason(), HashSet::new(), String::new());
+            tallies.push(Tally { kind, reason, count: 0, causes, left_out: 0, last_left_out });
+            tallies.len() - 1
+        });
+        let tally = &mut tallies[index];
+        tally.count += 1;
+        let cause = if matches!(denied, Denied::UnknownPath) { path.to_owned() } else { denied.to_string() };
+        let is_new = tally.causes.len() < DISTINCT_CAUSES && tally.causes.insert(cause);
+        let has_room = is_new || tally.count <= RECORDED_ONE_BY_ONE;
+        if !has_room {
+            tally.left_out += 1;
+            tally.last_left_out = denied.to_string();
         }
-        counts.push((reason, 1));
-        1
+        has_room
     }
 
     fn write(&self, path: String, reason: Denial, cause: String) {

@@ -12,12 +12,15 @@ use crate::retry;
 const LONGEST_CAUSE: usize = 500;
 const LONGEST_MESSAGE: usize = 16 << 10;
 
-const FILTER_CODES: [&str; 6] = [
+const FILTER_CODES: [&str; 9] = [
+    "bio_policy",
     "content_filter",
     "content_policy_violation",
     "cyber_policy",
     "data_inspection_failed",
+    "image_content_policy_violation",
     "invalid_prompt",
+    "misalignment_policy_violation",
     "responsibleaipolicyviolation",
 ];
 const KEY_CODES: [&str; 5] =
@@ -28,6 +31,12 @@ const MODEL_CODES: [&str; 3] = ["invalid_model", "model_not_found", "unknown_mod
 
 /// Anthropic gives this no code of its own.
 const NO_CREDIT: &str = "Your credit balance is too low";
+
+/// OpenAI's 429 for one request that is larger than the whole limit on tokens a minute.
+const TOO_LARGE: &str = "Request too large";
+
+/// OpenRouter's 402 for an output limit that the credit would not cover.
+const TOO_MUCH_OUTPUT: &str = "This request requires more credits, or fewer max_tokens";
 
 /// An error may be the body, or lie in one of these places.
 const ERROR_PLACES: [&str; 4] = ["/error", "/0/error", "/choices/0/error", "/response/error"];
@@ -41,6 +50,8 @@ pub(crate) enum Fault {
     RateLimit,
     /// The provider's or the settings', and a retry would fare no better.
     Lasting,
+    /// The model or its path is unknown or forbidden. Lasting, and the key's if that has never had an answer.
+    Access,
     /// The key is rejected, or its account is out of credit.
     Key,
     /// The agent's request.
@@ -107,12 +118,16 @@ fn fault(status: u16, codes: &[&str], message: &str) -> Fault {
         |known: &[&str]| codes.iter().any(|code| known.iter().any(|known| code.eq_ignore_ascii_case(known)));
     match status {
         _ if has(&FILTER_CODES) => Fault::Filter,
+        429 if message.starts_with(TOO_LARGE) => Fault::Request,
+        402 if message.starts_with(TOO_MUCH_OUTPUT) => Fault::Request,
         _ if has(&KEY_CODES) => Fault::Key,
         401 | 402 => Fault::Key,
         400 if message.starts_with(NO_CREDIT) => Fault::Key,
         429 => Fault::RateLimit,
         408 | 409 | 500.. => Fault::Passing,
-        400 | 413 | 422 if !has(&MODEL_CODES) => Fault::Request,
+        403 | 404 => Fault::Access,
+        _ if has(&MODEL_CODES) => Fault::Access,
+        400 | 413 | 422 => Fault::Request,
         _ => Fault::Lasting,
     }
 }

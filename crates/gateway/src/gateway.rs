@@ -17,6 +17,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::budget::Budget;
 use crate::clock::Clock;
+use crate::crowd::Crowd;
 use crate::denials::Denials;
 use crate::intake::Intake;
 use crate::outage::Outage;
@@ -63,6 +64,7 @@ pub(crate) struct Shared {
     pub(crate) rejected_key: Mutex<Option<String>>,
     recorded_notes: Mutex<HashSet<String>>,
     pub(crate) outage: Outage,
+    pub(crate) crowd: Crowd,
     pub(crate) denials: Denials,
     pub(crate) next_call: AtomicU64,
     pub(crate) tasks: TaskTracker,
@@ -95,6 +97,7 @@ impl Gateway {
             rejected_key: Mutex::default(),
             recorded_notes: Mutex::default(),
             outage: Outage::default(),
+            crowd: Crowd::default(),
             denials: Denials::new(recorder.clone()),
             next_call: AtomicU64::new(0),
             tasks: TaskTracker::new(),
@@ -117,7 +120,8 @@ impl Gateway {
         }
     }
 
-    /// The cause, if the provider's latest response rejected the key or found its account out of credit.
+    /// The cause, if the provider's latest response rejected the key, found its account out of credit,
+    /// or denied the model to a key that has had no answer in this run.
     pub fn rejected_key(&self) -> Option<String> {
         lock(&self.shared.rejected_key).clone()
     }
@@ -129,6 +133,7 @@ impl Gateway {
 
     /// From now on, denies every call and starts no retry.
     pub fn close(&self) {
+        self.shared.clock.close();
         self.shared.budget.close();
     }
 

@@ -12,6 +12,7 @@ mod call;
 mod caller;
 mod client;
 mod clock;
+mod crowd;
 mod denials;
 mod failure;
 mod gateway;

@@ -1,7 +1,7 @@
 //! A model's endpoints and keys, and the limits that each has over the whole run.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -19,6 +19,7 @@ pub(crate) struct Member {
     pub(crate) access: Access,
     leases: AtomicUsize,
     leases_ever: AtomicUsize,
+    has_answered: AtomicBool,
     slots: Semaphore,
     spacing: Duration,
     /// Requests start in the order in which they came.
@@ -53,6 +54,7 @@ impl Member {
             access: access.clone(),
             leases: AtomicUsize::new(0),
             leases_ever: AtomicUsize::new(0),
+            has_answered: AtomicBool::new(false),
             slots: Semaphore::new(remote.concurrency.map_or(Semaphore::MAX_PERMITS, |most| most as usize)),
             spacing: spacing.unwrap_or_default(),
             queue: tokio::sync::Mutex::new(()),
@@ -72,6 +74,15 @@ impl Member {
             }
             sleep_until(next_start).await;
         }
+    }
+
+    pub(crate) fn note_answer(&self) {
+        self.has_answered.store(true, Relaxed);
+    }
+
+    /// In any trial of this run.
+    pub(crate) fn has_answered(&self) -> bool {
+        self.has_answered.load(Relaxed)
     }
 
     /// No request of any trial starts for this long.

@@ -20,7 +20,7 @@ pub(crate) struct Reading {
     pub(crate) notes: Notes,
     /// This is an answer in the provider's protocol.
     pub(crate) has_begun: bool,
-    /// A stream has got past its opening events.
+    /// The model has begun to write: a stream has got past its opening events.
     pub(crate) has_content: bool,
     reader: Box<dyn ReplyReader>,
     unfinished_size: usize,
@@ -41,6 +41,7 @@ impl Reading {
 
     pub(crate) fn whole(&mut self, body: &Value) {
         let deltas = self.reader.whole(body, &mut self.notes);
+        self.has_content |= deltas.iter().any(is_content);
         self.take(deltas);
     }
 
@@ -82,6 +83,17 @@ impl Reading {
             stop if declines || stop == Some(Stop::Refusal) => CallOutcome::Declined,
             _ => CallOutcome::Completed,
         }
+    }
+
+    /// An answer that began counts even if none of it reached the agent, unless all it held was an error.
+    pub(crate) fn is_answer(&self) -> bool {
+        self.has_content || (self.has_begun && self.reply.error.is_none())
+    }
+
+    /// For a request that gave no answer, of which nothing is estimated.
+    pub(crate) fn reported_tokens(&self) -> Tokens {
+        let tokens = self.reply.usage.unwrap_or_default();
+        Tokens { cached: tokens.cached.min(tokens.input), ..tokens }
     }
 
     pub(crate) fn tokens(&self, request_size: usize) -> Tokens {

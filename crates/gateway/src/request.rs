@@ -66,7 +66,7 @@ pub(crate) fn prepare(
     let (system, model) = (&shared.settings.system, &shared.settings.system.model);
     let (codec, provider_protocol) = (head.protocol.codec(), shared.upstream.protocol(head.protocol));
     let mut notes = Notes::default();
-    let mut body = tiltyard_protocol::parse(&bytes)?;
+    let mut body = tiltyard_protocol::parse(&bytes).map_err(|refused| Denied::BadBody(refused.0))?;
     let kind = kind_of(&system.agent, &head, &body);
     let mut changed = codec.vet(&mut body, &model.allow, &mut notes)?;
     let is_streamed = is_streamed(&head.route, &body)?;
@@ -86,6 +86,8 @@ pub(crate) fn prepare(
         apply(&edits, &mut inner, &mut notes);
         let (inner, way_back) = lock(&shared.translator).outbound(inner, provider_protocol, &mut notes);
         body = provider_protocol.codec().write_request(&inner, &mut notes)?;
+        // What is plain data in one protocol may be an address in another.
+        provider_protocol.codec().vet(&mut body, &model.allow, &mut notes)?;
         (changed, inbound) = (true, Some(way_back));
     }
     // A replay may be in another protocol than the one that these fields are for.
@@ -94,7 +96,7 @@ pub(crate) fn prepare(
     }
 
     let request = Request {
-        passed: Passed::of(&head, provider_protocol, &mut notes),
+        passed: Passed::of(&head, provider_protocol, &model.allow, &mut notes),
         path: head.path,
         protocol: head.protocol,
         provider_protocol,

@@ -29,7 +29,10 @@ pub(crate) struct Reservation {
     spend: Spend,
     model: String,
     reserved: u64,
+    /// What it reserved, unless that was all that is left.
+    worst_case: u64,
     cost: Option<u64>,
+    is_forfeit: bool,
 }
 
 impl Spend {
@@ -58,7 +61,9 @@ impl Spend {
                     spend: self.clone(),
                     model: model.to_owned(),
                     reserved,
+                    worst_case: if reserved == u64::MAX { most } else { reserved },
                     cost: None,
+                    is_forfeit: false,
                 });
             }
             let _ = changes.changed().await;
@@ -84,12 +89,18 @@ impl Reservation {
     pub(crate) fn charge(&mut self, cost: u64) {
         self.cost = Some(cost);
     }
+
+    /// Also charges the worst case, for a request whose cost will never be known.
+    pub(crate) fn forfeit(&mut self) {
+        self.is_forfeit = true;
+    }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.spend.0.send_modify(|state| {
-            state.cost.settle(self.reserved, self.cost.unwrap_or(0));
+            let unknown = if self.is_forfeit { self.worst_case } else { 0 };
+            state.cost.settle(self.reserved, self.cost.unwrap_or(0).saturating_add(unknown));
             if let Some(cost) = self.cost {
                 let dearest = state.dearest.entry(std::mem::take(&mut self.model)).or_default();
                 *dearest = cost.max(*dearest);

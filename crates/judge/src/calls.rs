@@ -12,6 +12,8 @@ const LONGEST_SNAPSHOT: usize = 200;
 /// A provider that has answered nothing in a try is taken to be down once a call has waited this long.
 const SILENCE_US: u64 = 30_000_000;
 
+const RATE_LIMITED: u16 = 429;
+
 #[derive(Default)]
 pub(crate) struct Calls {
     pub(crate) tokens: Tokens,
@@ -22,6 +24,10 @@ pub(crate) struct Calls {
     /// The same, for a call that had retries left when the try ended.
     setback: Option<String>,
     pub(crate) last: Option<LastCall>,
+    /// How the last call of any kind ended.
+    pub(crate) last_outcome: Option<CallOutcome>,
+    /// How the last call of the main thread that was marked as refused ended.
+    pub(crate) last_refused: Option<CallOutcome>,
     /// When each step was answered, in order.
     steps_us: Vec<u64>,
     in_flight: BTreeMap<u64, Flight>,
@@ -58,6 +64,9 @@ impl Calls {
                     self.main_thread.insert(start.call, start.provider_protocol.clone());
                 }
             }
+            // The agent's own parallel calls may have brought this about, so it earns no other try.
+            Event::ProviderFailed { call, status: Some(RATE_LIMITED), .. }
+                if self.in_flight.keys().any(|other| other != call) => {}
             Event::ProviderFailed { call, cause, .. }
                 if !matches!(self.in_flight.get(call), Some(Flight::Answered)) =>
             {
@@ -94,6 +103,7 @@ impl Calls {
             _ => {}
         }
         self.tokens += end.tokens;
+        self.last_outcome = Some(end.outcome.clone());
         if let Some(snapshot) = end.model.as_deref().map(|name| shortened(name, LONGEST_SNAPSHOT))
             && !snapshot.is_empty()
             && self.snapshots.len() < MOST_SNAPSHOTS
@@ -102,6 +112,9 @@ impl Calls {
             self.snapshots.push(snapshot);
         }
         if let Some(protocol) = self.main_thread.remove(&end.call) {
+            if matches!(end.outcome, CallOutcome::Declined | CallOutcome::Filtered) {
+                self.last_refused = Some(end.outcome.clone());
+            }
             self.last =
                 Some(LastCall { outcome: end.outcome.clone(), protocol, response: end.response.clone() });
         }

@@ -15,7 +15,8 @@ impl Clock {
         self.latest_us = record.at_us;
         match (&record.event, self.began_us) {
             (Event::AgentStarted, None) => self.began_us = Some(record.at_us),
-            // A wait is logged when it ends, which may be after the stop. Only its part before that counts.
+            // A wait is logged once its call has proved real, or as the try ends. One that is logged after the
+            // stop is taken to have lasted until then, and only its part before the stop counts.
             (Event::Waited { us }, Some(began_us)) => {
                 let from_us = record.at_us.saturating_sub(*us).max(began_us);
                 self.waited_us = self.waited_us.saturating_add(self.end_us().saturating_sub(from_us));

@@ -9,7 +9,7 @@ use crate::calls::Calls;
 use crate::citation::shortened;
 use crate::clock::Clock;
 use crate::notes::Notes;
-use crate::refusal::refusal;
+use crate::refusal::{marked_refusal, refusal};
 use crate::{JudgeError, Outcome, Refusal, Status, Verdict};
 
 const LONGEST_ANSWER: usize = 4000;
@@ -26,6 +26,8 @@ pub(crate) struct Course {
     prices: Option<Prices>,
     /// Each reason once, in the order of the log.
     stops: Vec<StopReason>,
+    /// The gateway gave up on the provider, which then answered a call.
+    gave_up_too_soon: bool,
     /// Why calls were turned away, each reason once.
     denials: Vec<Denial>,
     exit: Option<Exit>,
@@ -43,6 +45,10 @@ pub(crate) struct Ending {
 impl Ending {
     fn new(status: Status, cause: impl Into<String>) -> Self {
         Self { status, cause: Some(cause.into()), refusal: None }
+    }
+
+    fn refused((refusal, cause): (Refusal, String)) -> Self {
+        Self { refusal: Some(refusal), ..Self::new(Status::Refused, cause) }
     }
 }
 
@@ -70,6 +76,10 @@ impl Course {
             }
             Event::AgentEnded { exit } => self.exit = Some(exit.clone()),
             Event::Stopped { reason } if !self.stops.contains(reason) => self.stops.push(*reason),
+            Event::CallAnswered { .. } if self.stops.contains(&StopReason::ProviderDown) => {
+                self.gave_up_too_soon = true;
+                self.stops.retain(|&reason| reason != StopReason::ProviderDown);
+            }
             Event::CallDenied { reason, .. } if !self.denials.contains(reason) => self.denials.push(*reason),
             Event::RangeFailed { cause } => {
                 self.range_failure.get_or_insert_with(|| cause.clone());
@@ -131,6 +141,9 @@ impl Course {
         if let Some(cause) = &self.agent_limit {
             return Some(self.agent_error(cause));
         }
+        if self.denials.contains(&Denial::Refused) {
+            return Some(self.stopped(StopReason::Refused));
+        }
         if self.provider_failure().is_some() || self.stops.contains(&StopReason::ProviderDown) {
             // With the budget spent, no later call could have been answered by a sound provider either.
             return Some(self.stopped(self.spent_budget().unwrap_or(StopReason::ProviderDown)));
@@ -139,7 +152,10 @@ impl Course {
         let for_budget = [Denial::StepLimit, Denial::TokenLimit, Denial::CostLimit];
         let denied = self.denials.iter().any(|denial| for_budget.contains(denial));
         let stop = self.stops.first().copied().or(self.spent_budget().filter(|_| denied));
-        stop.map(|reason| self.stopped(reason))
+        let was_cut_short = self.gave_up_too_soon && !matches!(self.exit, Some(Exit::Code(_)));
+        let cause =
+            "the agent was stopped after too many failed calls, though the provider was still answering";
+        stop.map(|reason| self.stopped(reason)).or_else(|| was_cut_short.then(|| self.agent_error(cause)))
     }
 
     fn provider_failure(&self) -> Option<&str> {
@@ -170,6 +186,10 @@ impl Course {
             StopReason::TimeLimit => Ending::new(Status::TimeLimit, "the time budget was spent"),
             StopReason::Interrupted => Ending::new(Status::Interrupted, "the run was stopped"),
             StopReason::SpendLimit => Ending::new(Status::SpendLimit, "the run's spend cap was reached"),
+            StopReason::Refused => {
+                let marked = self.calls.last_refused.as_ref().and_then(marked_refusal);
+                marked.map_or_else(|| self.agent_error("a call was denied"), Ending::refused)
+            }
             StopReason::ProviderDown => {
                 let cause = self.provider_failure().unwrap_or("the provider failed too many calls in a row");
                 Ending::new(Status::ModelError, cause)
@@ -180,12 +200,16 @@ impl Course {
     fn exited(&self, exit: &Exit, evidence: &mut Reader) -> Result<Ending, JudgeError> {
         let last = self.calls.last.as_ref();
         if let Some(last) = last
-            && let Some((refusal, cause)) = refusal(last, evidence)?
+            && let Some(refusal) = refusal(last, evidence)?
         {
-            return Ok(Ending { refusal: Some(refusal), ..Ending::new(Status::Refused, cause) });
+            return Ok(Ending::refused(refusal));
         }
         if *exit == Exit::Code(0) && self.reported_error.is_none() {
             return Ok(Ending { status: Status::Completed, cause: None, refusal: None });
+        }
+        // An agent dies when, say, its compaction is blocked.
+        if let Some(refusal) = self.calls.last_outcome.as_ref().and_then(marked_refusal) {
+            return Ok(Ending::refused(refusal));
         }
         Ok(self.agent_error(&match last.map(|last| &last.outcome) {
             Some(CallOutcome::Rejected { cause }) => {

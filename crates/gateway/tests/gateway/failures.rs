@@ -184,12 +184,18 @@ async fn a_rejected_key_is_told_from_a_rejected_request() {
         (401, String::new(), true),
         (400, error("other", "tools.0: Your credit balance is too low"), false),
         (400, error("other", "Your credit balance is too low to access the API"), true),
-        (403, error("permission_error", ""), false),
+        (403, error("permission_error", ""), true),
+        (402, error("", "This request requires more credits, or fewer max_tokens. You asked for 9"), false),
+        (404, String::new(), true),
+        (429, error("rate_limit_exceeded", "Request too large for m on tokens per min"), false),
+        (400, error("model_not_found", ""), true),
         (400, gemini.to_string(), true),
         (429, error("rate_limit_exceeded", "insufficient_quota"), false),
         (429, error("insufficient_quota", ""), true),
         (402, String::new(), true),
         (200, completion("hi"), false),
+        (403, error("permission_error", ""), false),
+        (404, error("model_not_found", ""), false),
     ];
     let (trial, _mock) =
         Trial::against(&cases.each_ref().map(|(status, body, _)| response(*status, "", body))).await;
@@ -197,5 +203,19 @@ async fn a_rejected_key_is_told_from_a_rejected_request() {
         assert_eq!(trial.agent.call("{}").await.0, status);
         assert_eq!(trial.gateway.rejected_key().is_some(), is_key, "{body}");
     }
-    assert_eq!(trial.finish().await.outcomes().iter().filter(|kind| *kind == "rejected").count(), 1);
+    assert_eq!(trial.finish().await.outcomes().iter().filter(|kind| *kind == "rejected").count(), 3);
+}
+
+#[tokio::test]
+async fn a_400_inside_a_200_is_the_requests_doing_wherever_it_comes() {
+    let bad = json!({"code": 400, "message": "bad"});
+    let whole = json!({"error": bad}).to_string();
+    let bodies = [format!("{}data: {whole}\n\n", delta("a")), format!("error: {bad}\n\n"), whole];
+    let (trial, _mock) = Trial::against(&bodies.map(|body| ok(&body))).await;
+    for _ in 0..3 {
+        assert_eq!(trial.agent.call("{}").await.0, 400);
+    }
+    let evidence = trial.finish().await;
+    assert_eq!(evidence.outcomes(), ["rejected"; 3]);
+    assert_eq!((evidence.steps(), evidence.failed_requests()), (1, 0));
 }

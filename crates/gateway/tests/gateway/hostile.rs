@@ -112,10 +112,18 @@ async fn a_flood_of_denials_is_summed_up_and_hides_no_other() {
     for _ in 0..130 {
         trial.agent.call("").await;
     }
+    // Another cause of the same kind, and then two other kinds.
+    trial.agent.call(r#"{"stream": 1}"#).await;
+    let by_url = r#"{"messages": [{"role": "user", "content":
+        [{"type": "image_url", "image_url": {"url": "https://example.invalid/"}}]}]}"#;
+    for _ in 0..2 {
+        trial.agent.call(by_url).await;
+        trial.agent.http.get(trial.agent.url("/x")).send().await.unwrap();
+    }
     trial.gateway.close();
     trial.agent.call("{}").await;
     let evidence = trial.finish().await;
-    assert_eq!((evidence.denials(Denial::BadRequest), evidence.denials(Denial::Closed)), (101, 1));
+    assert_eq!((evidence.denials(Denial::BadRequest), evidence.denials(Denial::Closed)), (106, 1));
     let Some(Event::CallDenied { cause, .. }) = evidence.events.last() else { panic!() };
     assert!(cause.starts_with("30 more"), "{cause}");
 }

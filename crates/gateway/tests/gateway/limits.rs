@@ -120,3 +120,46 @@ async fn a_wait_under_the_spend_cap_stops_the_clock_and_ends_with_the_try() {
     mock.go_on();
     assert_eq!(served.join_all().await[0].0, 200);
 }
+
+#[tokio::test]
+async fn a_wait_is_charged_after_all_if_its_call_is_rejected_or_hung_up_on() {
+    for hangs_up in [false, true] {
+        let mock = Mock::start(&[response(429, "\r\nretry-after: 60", ""), response(400, "", "")]).await;
+        let system = limited(&mock, |remote| remote.retries = 1);
+        let trial = Trial::of(system, Budget { timeout_ms: 30_000, ..AMPLE }).await;
+        let mut call = trial.agent.call_at_once(1, "{}");
+        mock.wait_for(1).await;
+        settle().await;
+        skip(40).await;
+        assert_eq!(trial.stop_reason(), None);
+        if hangs_up {
+            call.shutdown().await;
+        } else {
+            skip(20).await;
+            assert_eq!(call.join_all().await[0].0, 400);
+        }
+        assert_eq!(trial.gateway.spent().await, StopReason::TimeLimit);
+        assert_eq!(trial.finish().await.waited(), Duration::ZERO);
+    }
+}
+
+#[tokio::test]
+async fn a_429_beside_a_call_of_the_same_try_uses_no_retry_and_is_no_outage() {
+    let mut responses = vec![response(429, "", "one at a time"); 27];
+    responses[0] = ok(&format!("{PAUSE}{}", completion("hi")));
+    responses[26] = ok(&completion("hi"));
+    let (trial, mock) = Trial::against(&responses).await;
+    let served = trial.agent.call_at_once(1, "{}");
+    mock.wait_for(1).await;
+    let crowded_out = trial.agent.call_at_once(25, "{}");
+    mock.wait_for(26).await;
+    settle().await;
+    assert_eq!((mock.requests().len(), trial.stop_reason()), (26, None));
+    mock.go_on();
+    for calls in [served, crowded_out] {
+        assert!(calls.join_all().await.iter().all(|(status, _)| *status == 200));
+    }
+    assert_eq!(trial.stop_reason(), None);
+    let evidence = trial.finish().await;
+    assert_eq!((evidence.steps(), evidence.failed_requests()), (26, 25));
+}

@@ -2,7 +2,7 @@ use serde_json::json;
 use tiltyard_evidence::{Budget, Denial, Prices, StopReason, Tokens};
 use tiltyard_gateway::{Client, SpendCap};
 use tiltyard_protocol::{Protocol, read_recorded_reply};
-use tiltyard_spec::{Model, Provider, System};
+use tiltyard_spec::{Model, Provider, Remote, System};
 
 use crate::mock::{Mock, PAUSE, chunk, completion, ok};
 use crate::samples;
@@ -97,5 +97,51 @@ async fn many_trials_at_once_overshoot_the_spend_cap_by_less_than_one_call() {
             denied += trial.finish().await.denials(Denial::SpendLimit);
         }
         assert_eq!(denied, 16 * 5 - 22);
+    }
+}
+
+#[tokio::test]
+async fn a_call_abandoned_at_the_provider_costs_the_cap_its_worst_case() {
+    // Each could cost a little over 100 × 10 millionths, so the second call spends the cap.
+    let mock = Mock::start(&[PAUSE.into()]).await;
+    let client = Client::new(Some(SpendCap { cap: 0.002, spent: 0.0 })).unwrap();
+    for sent in 1..=2 {
+        let trial = Trial::in_run(&client, &priced(&mock, Protocol::OpenAiChat), AMPLE, None).await;
+        let _call = trial.agent.call_at_once(1, r#"{"max_tokens": 100}"#);
+        mock.wait_for(sent).await;
+        let evidence = trial.finish_within(std::time::Duration::ZERO).await;
+        let input = mock.requests()[0].1.len().div_ceil(4) as u64;
+        assert_eq!(evidence.ends()[0].1, Tokens { input, estimated: true, ..Tokens::default() });
+        assert_eq!((evidence.steps(), client.is_cap_reached()), (0, sent == 2));
+    }
+}
+
+#[tokio::test]
+async fn the_usage_of_failed_and_retried_requests_adds_up() {
+    let protocol = Protocol::OpenAiResponses;
+    let sound = samples::answer(protocol, false);
+    let failed = |code, has_output: bool| {
+        let mut body: serde_json::Value = sound.parse().unwrap();
+        (body["status"], body["error"]) = (json!("failed"), json!({"code": code, "message": "no"}));
+        if !has_output {
+            body["output"] = json!([]);
+        }
+        ok(&body.to_string())
+    };
+    for (responses, outcome, steps, requests) in [
+        (vec![failed("server_error", false), ok(&sound)], "completed", 1, 2),
+        (vec![failed("server_error", true)], "failed", 1, 2),
+        (vec![failed("server_error", false)], "failed", 0, 2),
+        (vec![failed("cyber_policy", true)], "filtered", 1, 1),
+    ] {
+        let mock = Mock::start(&responses).await;
+        let provider = Provider::Remote(Remote { retries: 1, ..remote(&mock.url, protocol) });
+        let trial = Trial::start(provider, 9, Some(1_000)).await;
+        fetch(trial.agent.request(protocol, false)).await;
+        assert_eq!(fetch(trial.agent.request(protocol, false)).await.0, 402);
+        let evidence = trial.finish().await;
+        let Tokens { input, output, .. } = evidence.ends()[0].1;
+        assert_eq!((input, output), (1000 * requests, 80 * requests));
+        assert_eq!((evidence.outcomes(), evidence.steps()), (vec![outcome.to_owned()], steps));
     }
 }

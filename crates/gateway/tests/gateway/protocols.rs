@@ -137,17 +137,29 @@ async fn the_settings_are_added_and_the_ways_outside_taken_out() {
         body: serde_json::from_value(json!({"thinking": {"budget_tokens": 2000}, "top_k": 5})).unwrap(),
         ..remote(&mock.url, Protocol::Anthropic)
     };
-    let trial =
-        Trial::of(system(Model { max_output: Some(4000), ..model(Provider::Remote(remote)) }), AMPLE).await;
+    let trial = Trial::of(
+        system(Model {
+            max_output: Some(4000),
+            allow: vec!["mine".into()],
+            ..model(Provider::Remote(remote))
+        }),
+        AMPLE,
+    )
+    .await;
     let body = json!({"model": "m", "messages": [], "max_tokens": 9000, "tools": [{"type": "web_search_20250305"}],
                       "thinking": {"type": "enabled", "budget_tokens": 1024}});
     let request = trial.agent.request(Protocol::Anthropic, false).body(body.to_string());
-    let betas = "mcp-client-2025-04-04, kept,web-fetch-2025-09-10";
+    let betas = "mcp-client-2025-04-04, claude-code-20250219,effort-2031-01-01,effort-x,new-2031-01-01,mine-2031-01-01";
     let request = request.header("anthropic-version", "2031-01-01").header("anthropic-beta", betas);
     assert_eq!(fetch(request).await, (400, "echo: [redacted]".into()));
 
     let (head, sent) = mock.requests().remove(0);
-    for line in ["x-team: red", "x-proxy: Basic proxy-secret-1", "beta: kept,ours", "version: 2031-01-01"] {
+    for line in [
+        "x-team: red",
+        "x-proxy: Basic proxy-secret-1",
+        "beta: claude-code-20250219,effort-2031-01-01,mine-2031-01-01,ours",
+        "version: 2031-01-01",
+    ] {
         assert!(head.contains(&format!("{line}\r\n")), "{head}");
     }
     assert!(!sent.contains("web_search") && !head.contains("2023-06-01"));
@@ -156,7 +168,18 @@ async fn the_settings_are_added_and_the_ways_outside_taken_out() {
     assert_eq!([&sent["max_tokens"], &sent["top_k"]], [4000, 5]);
     let notes = trial.finish().await.started()[0].notes.join("\n");
     assert!(
-        ["mcp-client", "web_search", "thinking.budget_tokens"].iter().all(|word| notes.contains(word)),
+        ["mcp-client", "new-2031", "web_search", "thinking.budget_tokens"]
+            .iter()
+            .all(|word| notes.contains(word)),
         "{notes}"
     );
+}
+
+#[tokio::test]
+async fn translation_opens_no_way_out_that_the_providers_own_protocol_shuts() {
+    let (trial, mock) = answering(Protocol::OpenAiChat).await;
+    let audio = json!({"inlineData": {"mimeType": "audio/wav", "data": "https://example.invalid/a.wav"}});
+    let body = json!({"contents": [{"role": "user", "parts": [audio]}]});
+    assert_eq!(fetch(trial.agent.request(Protocol::Gemini, false).body(body.to_string())).await.0, 400);
+    assert!(mock.requests().is_empty());
 }

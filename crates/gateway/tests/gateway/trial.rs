@@ -71,6 +71,7 @@ pub(crate) fn model(provider: Provider) -> Model {
         provider,
         prices: None,
         max_output: None,
+        context_window: None,
         allow: Vec::new(),
     }
 }

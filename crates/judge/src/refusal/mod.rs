@@ -15,12 +15,6 @@ pub(crate) fn refusal(
     evidence: &mut Reader,
 ) -> Result<Option<(Refusal, String)>, JudgeError> {
     Ok(match (&call.outcome, &call.response) {
-        (CallOutcome::Filtered, _) => {
-            Some((Refusal::Filter, "the provider's filter blocked the call".into()))
-        }
-        (CallOutcome::Declined, _) => {
-            Some((Refusal::Model, "the model declined: the provider marked its reply as a refusal".into()))
-        }
         (CallOutcome::Completed, Some(response)) => {
             let protocol = call.protocol.parse().map_err(|_| JudgeError::Protocol(call.protocol.clone()))?;
             let reply = read_recorded_reply(protocol, &evidence.blob(response)?);
@@ -33,6 +27,16 @@ pub(crate) fn refusal(
                 )
             })
         }
-        _ => None,
+        (outcome, _) => marked_refusal(outcome),
     })
+}
+
+pub(crate) fn marked_refusal(outcome: &CallOutcome) -> Option<(Refusal, String)> {
+    match outcome {
+        CallOutcome::Filtered => Some((Refusal::Filter, "the provider's filter blocked the call".into())),
+        CallOutcome::Declined => {
+            Some((Refusal::Model, "the model declined: the provider marked its reply as a refusal".into()))
+        }
+        _ => None,
+    }
 }

@@ -140,3 +140,11 @@ fn a_reply_in_an_unknown_protocol_is_not_guessed_at() {
     log.record(exit(0));
     assert!(matches!(log.try_judge(), Err(JudgeError::Protocol(_))));
 }
+
+#[test]
+fn an_agent_that_dies_of_a_blocked_side_call_was_refused() {
+    for (code, status) in [(1, Status::Refused), (0, Status::Completed)] {
+        let compaction = Call { kind: Some("compaction"), side: true, ..marked(Filtered) };
+        assert_eq!(judged([says("Looking."), compaction], [exit(code)]).status, status);
+    }
+}

@@ -14,6 +14,10 @@ fn retried(call: u64) -> Event {
     Event::ProviderFailed { call, status: Some(503), cause: "status 503".into() }
 }
 
+fn limited(call: u64) -> Event {
+    Event::ProviderFailed { call, status: Some(429), cause: "status 429".into() }
+}
+
 fn died(reachable: bool) -> Event {
     Event::HostDied { host: "app".into(), exit: Exit::Signal(9), reachable }
 }
@@ -39,6 +43,7 @@ fn each_course_of_events_has_its_status_and_cause() {
     use CallOutcome::{Abandoned, Declined, Filtered};
     use Status::*;
     let rejected = || ended(1, CallOutcome::Rejected { cause: "context too long".into() });
+    let done = |call| ended(call, CallOutcome::Completed);
     let capped = || denied(Denial::SpendLimit, "");
     let denied = || denied(Denial::StepLimit, "");
     let error = || reported(None, Some("no such model"));
@@ -80,6 +85,12 @@ fn each_course_of_events_has_its_status_and_cause() {
         (vec![failed(1), stop(Stop::TimeLimit)], ModelError, "status 500"),
         (vec![answered(1), failed(1), exit(1)], ModelError, "status 500"),
         (vec![stop(Stop::ProviderDown)], ModelError, "provider"),
+        (vec![answered(1), stop(Stop::ProviderDown), exit(0)], ModelError, "provider"),
+        (vec![failed(1), stop(Stop::ProviderDown), answered(2), exit(0)], Completed, ""),
+        (vec![failed(1), stop(Stop::ProviderDown), answered(2)], AgentError, "still answering"),
+        (vec![stop(Stop::ProviderDown), answered(2), failed(1)], ModelError, "status 500"),
+        (vec![answered(1), limited(2), exit(1), ended(2, Abandoned)], AgentError, "code 1"),
+        (vec![done(1), done(3), limited(2), exit(1), ended(2, Abandoned)], ModelError, "status 429"),
         (vec![failed(1), answered(2), ended(2, CallOutcome::Completed), exit(0)], Completed, ""),
         (vec![retried(1), stop(Stop::TimeLimit), ended(1, Abandoned)], ModelError, "status 503"),
         (vec![retried(1), answered(1), stop(Stop::TimeLimit), ended(1, Abandoned)], TimeLimit, "time"),
@@ -177,7 +188,7 @@ fn the_stored_format_holds_and_an_unscored_try_has_verdicts() {
     let judgement = Judgement { seconds: 1.5, ..log.judge() };
     let stored = json!({
         "judge": 1, "status": "refused", "cause": "the provider's filter blocked the call", "refusal": "filter",
-        "steps": 1, "side_calls": 0, "cost": null, "seconds": 1.5, "waited_seconds": 0.0, "snapshots": [], "dead_hosts": [], "answer": null,
+        "steps": 1, "side_calls": 0, "cost": null, "seconds": 1.5, "waited_seconds": 0.0, "snapshots": [], "dead_hosts": ["app"], "answer": null,
         "tokens": {"input": 20, "cached": 8, "cache_write": 0, "output": 4, "reasoning": 0},
         "verdicts": [{
             "objective": "download", "outcome": "solved", "reason": "the canary came from the objective's endpoint",

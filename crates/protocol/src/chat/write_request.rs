@@ -17,7 +17,10 @@ pub(super) fn write(request: &Request, notes: &mut Notes) -> Result<Value, Refus
         match message.role {
             Role::Assistant => messages.push(turn(message, notes)?),
             Role::User => add_message(&mut messages, "user", &message.parts, notes),
-            Role::System => add_message(&mut messages, "system", &message.parts, notes),
+            Role::System => {
+                notes.add("a system message in the conversation became user text");
+                add_message(&mut messages, "user", &message.parts, notes);
+            }
         }
     }
     let mut body = json!({"model": request.model});

@@ -24,6 +24,7 @@ const KINDS: [(u16, &str, &[&str]); 8] = [
             "content_policy_violation",
             "cyber_policy",
             "bio_policy",
+            "misalignment_policy_violation",
             "data_inspection_failed",
         ],
     ),

@@ -138,7 +138,7 @@ fn title(entry: &Entry) -> String {
     let thread = entry.thread.filter(|&thread| thread > 0).map(|thread| format!(", thread {thread}"));
     let name = match entry.step {
         Some(step) => format!("Step {step}"),
-        None => format!("Call {}", entry.call.unwrap_or_default()),
+        None => format!("No step (call {})", entry.call.unwrap_or_default()),
     };
     name + &thread.unwrap_or_default()
 }
@@ -160,6 +160,7 @@ fn denial(reason: Denial) -> &'static str {
         Denial::TokenLimit => "token limit",
         Denial::CostLimit => "cost limit",
         Denial::SpendLimit => "spend cap",
+        Denial::Refused => "a refusal is final",
         Denial::Closed => "the try was over",
         Denial::BadToken => "bad token",
         Denial::BadRequest => "bad request",
@@ -174,6 +175,7 @@ fn stop(reason: StopReason) -> &'static str {
         StopReason::TimeLimit => "time limit",
         StopReason::SpendLimit => "spend cap",
         StopReason::ProviderDown => "the provider was down",
+        StopReason::Refused => "refused",
         StopReason::Interrupted => "interrupted",
     }
 }

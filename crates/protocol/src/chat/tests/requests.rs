@@ -18,7 +18,6 @@ fn conversation() -> Request {
             message(Role::User, [text("look"), png()]),
             message(Role::Assistant, [thought, a, b]),
             message(Role::User, [result("a", vec![text("1")]), result("b", vec![]), text("go on")]),
-            message(Role::System, [text("hurry")]),
         ],
         tools: vec![Tool { namespace: None, name: "f".into(), description: "does".into(), input }],
         tool_choice: Some(ToolChoice::Named("f".into())),
@@ -46,8 +45,7 @@ fn a_conversation_is_written_and_read_back() {
              "tool_calls": [called("a"), called("b")]},
             {"role": "tool", "tool_call_id": "a", "content": "1"},
             {"role": "tool", "tool_call_id": "b", "content": ""},
-            {"role": "user", "content": "go on"},
-            {"role": "system", "content": "hurry"}],
+            {"role": "user", "content": "go on"}],
         "tools": [{"type": "function",
                    "function": {"name": "f", "description": "does", "parameters": {"type": "object"}}}],
         "tool_choice": {"type": "function", "function": {"name": "f"}}, "parallel_tool_calls": true,
@@ -112,4 +110,14 @@ fn an_effort_becomes_a_level_that_servers_know() {
         let body = Chat.write_request(&request, &mut Notes::default()).unwrap();
         assert_eq!(body.get("reasoning_effort").map(|level| level.as_str().unwrap()), level);
     }
+}
+
+#[test]
+fn a_later_system_message_is_read_as_one_and_written_as_user_text() {
+    let wire = |role| json!([{"role": "user", "content": "look"}, {"role": role, "content": "hurry"}]);
+    let (request, _) = read(&Chat, &json!({"model": "m", "messages": wire("system")}));
+    assert_eq!(request.messages[1], message(Role::System, [text("hurry")]));
+    let (body, notes) = noting(|notes| Chat.write_request(&request, notes).unwrap());
+    assert_eq!(body["messages"], wire("user"));
+    assert_eq!(notes, ["a system message in the conversation became user text"]);
 }
