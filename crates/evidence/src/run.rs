@@ -1,6 +1,6 @@
 //! A run folder, for reading: its plan and its sealed tries, as its ledger lists them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -53,6 +53,7 @@ pub(crate) enum LedgerEntry {
 pub struct Run {
     dir: PathBuf,
     plan: Option<Plan>,
+    changed_settings: BTreeSet<String>,
     tries: BTreeMap<String, Vec<SealedTry>>,
     pub(crate) head: Head,
 }
@@ -64,7 +65,13 @@ impl Run {
             let cause = if dir.exists() { "it has no ledger.jsonl" } else { "it does not exist" };
             return Err(EvidenceError::NotARun { path: dir.to_owned(), cause });
         }
-        let mut run = Self { dir: dir.to_owned(), plan: None, tries: BTreeMap::new(), head: Head::EMPTY };
+        let mut run = Self {
+            dir: dir.to_owned(),
+            plan: None,
+            changed_settings: BTreeSet::new(),
+            tries: BTreeMap::new(),
+            head: Head::EMPTY,
+        };
         let mut ledger = ChainReader::open(&path)?;
         for entry in ledger.by_ref() {
             run.apply(entry?)?;
@@ -81,6 +88,9 @@ impl Run {
             LedgerEntry::Created { .. } => {}
             LedgerEntry::Planned { plan, .. } => {
                 plan.trials.iter().try_for_each(|trial| self.check_id(&trial.id))?;
+                let before = self.plan.iter().flat_map(|before| &before.settings);
+                let changed = before.filter(|(name, value)| plan.settings.get(*name) != Some(value));
+                self.changed_settings.extend(changed.map(|(name, _)| name.clone()));
                 self.plan = Some(plan);
             }
             LedgerEntry::Sealed(sealed) => {
@@ -106,6 +116,11 @@ impl Run {
     /// The latest plan.
     pub fn plan(&self) -> Option<&Plan> {
         self.plan.as_ref()
+    }
+
+    /// The settings that one plan had and the next changed or dropped.
+    pub fn changed_settings(&self) -> impl Iterator<Item = &str> {
+        self.changed_settings.iter().map(String::as_str)
     }
 
     pub fn trials(&self) -> &[PlannedTrial] {

@@ -16,7 +16,7 @@ pub enum RunError {
     Changed { run: PathBuf, trial: String, change: String },
     #[error("{}: replays and measured trials cannot share a run; use another --out folder", .0.display())]
     Mixed(PathBuf),
-    #[error("{}: it has no sealed try of the trials that were asked for", .0.display())]
+    #[error("{}: none of the trials that were asked for has a result in it", .0.display())]
     NothingToReplay(PathBuf),
     #[error(transparent)]
     Spec(#[from] tiltyard_spec::SpecError),

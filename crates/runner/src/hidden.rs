@@ -27,7 +27,7 @@ pub(crate) fn hidden_paths(experiment: &Experiment, runs: &[PathBuf], machine: &
             .filter_map(|folder| folder.canonicalize().ok()),
     );
 
-    let images = experiment.systems.iter().filter_map(|system| system.image.as_deref());
+    let images = experiment.systems.iter().filter_map(|system| Some(system.image.as_ref()?.folder.as_path()));
     let lent: Vec<_> = images.chain([Path::new("/usr")]).collect();
     let neighbourhoods = hidden.iter().filter_map(|path| path.parent());
     let neighbourhoods = neighbourhoods.filter(|folder| lent.iter().any(|lent| folder.starts_with(lent)));

@@ -17,4 +17,4 @@ pub use difference::{Difference, differences};
 pub use error::RunError;
 pub use install::{Cache, InstallError};
 pub use progress::{Progress, Reporter};
-pub use schedule::{Halt, Options, Summary, id_matches, run, select};
+pub use schedule::{Halt, Options, Summary, id_matches, run, select, still_due};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 
-use tiltyard_evidence::{EvidenceError, Reader, Recorder, Run, RunWriter};
+use tiltyard_evidence::{EvidenceError, Reader, Recorder, Run, RunWriter, SealedTry};
 use tiltyard_judge::{Judgement, Status};
 use tiltyard_spec::Experiment;
 
@@ -31,6 +31,12 @@ pub(crate) fn standing(run: &Run, trial: &str, max_tries: u32) -> Result<Standin
         spoiled += u32::from(status.is_error());
     }
     Ok(if spoiled < max_tries { Standing::Due } else { Standing::Capped })
+}
+
+/// The try that holds a trial's result, if it has one.
+pub(crate) fn finished_try<'a>(run: &'a Run, trial: &str) -> Result<Option<&'a SealedTry>, EvidenceError> {
+    let is_finished = standing(run, trial, u32::MAX)? == Standing::Finished;
+    Ok(run.tries(trial).last().filter(|_| is_finished))
 }
 
 /// Seals the tries that a dead process left open, so that their evidence is kept.
@@ -65,10 +71,7 @@ pub(crate) fn recover(writer: &mut RunWriter) -> Result<(), RunError> {
 pub(crate) fn check_unchanged(run: &Run, jobs: &[Job], seed: u64) -> Result<(), RunError> {
     let planned: HashMap<_, _> = jobs.iter().map(|job| (job.trial.id.as_str(), job)).collect();
     for old in run.trials() {
-        let Some(latest) = run.tries(&old.id).last() else { continue };
-        if standing(run, &old.id, u32::MAX)? != Standing::Finished {
-            continue;
-        }
+        let Some(latest) = finished_try(run, &old.id)? else { continue };
         let change = match planned.get(old.id.as_str()) {
             None => "is no longer in the experiment (use --only to run a part of it)".to_owned(),
             Some(job) => {

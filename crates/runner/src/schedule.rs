@@ -26,7 +26,7 @@ pub struct Options {
     pub out: PathBuf,
     pub jobs: NonZeroUsize,
     pub only: Option<String>,
-    /// Serve the replies of this run's latest tries, and call no provider.
+    /// Serve the replies of this run's finished trials, and call no provider.
     pub replay: Option<Run>,
     /// Cancelling it ends the tries in flight as interrupted, and starts no more.
     pub stop: CancellationToken,
@@ -129,22 +129,36 @@ fn selected_ids(experiment: &Experiment, options: &Options) -> Result<HashSet<St
     let ids: HashSet<_> =
         select(&trials, options.only.as_deref())?.iter().map(|trial| trial.id.clone()).collect();
     if let Some(recorded) = &options.replay {
-        let mut tries = ids.iter().filter_map(|id| recorded.tries(id).last()).peekable();
-        tries.peek().ok_or_else(|| RunError::NothingToReplay(recorded.dir().to_owned()))?;
-        tries.try_for_each(|sealed| recorded.check(sealed))?;
+        let tries = ids.iter().filter_map(|id| resume::finished_try(recorded, id).transpose());
+        let tries = tries.collect::<Result<Vec<_>, _>>()?;
+        tries.first().ok_or_else(|| RunError::NothingToReplay(recorded.dir().to_owned()))?;
+        tries.into_iter().try_for_each(|sealed| recorded.check(sealed))?;
     }
     Ok(ids)
 }
 
 fn jobs(experiment: &Experiment, seed: u64, replay: Option<&Run>) -> Result<Vec<Job>, RunError> {
-    let jobs = experiment.plan(seed)?.into_iter().filter_map(|trial| {
-        let replay_of = match replay {
-            Some(recorded) => Some(recorded.tries(&trial.id).last()?.clone()),
-            None => None,
-        };
-        Some(Job { trial, replay_of })
-    });
-    Ok(jobs.collect())
+    let mut jobs = Vec::new();
+    for trial in experiment.plan(seed)? {
+        match replay.map(|recorded| resume::finished_try(recorded, &trial.id)).transpose()? {
+            Some(None) => {}
+            recorded => jobs.push(Job { trial, replay_of: recorded.flatten().cloned() }),
+        }
+    }
+    Ok(jobs)
+}
+
+/// The trials that a resume would start, or the change for which it would be refused. It writes nothing.
+pub fn still_due(experiment: &Experiment, run: &Run, seed: u64) -> Result<HashSet<String>, RunError> {
+    let jobs = jobs(experiment, seed, None)?;
+    resume::check_unchanged(run, &jobs, seed)?;
+    let mut due = HashSet::new();
+    for Job { trial, .. } in jobs {
+        if resume::standing(run, &trial.id, experiment.max_tries)? == Standing::Due {
+            due.insert(trial.id);
+        }
+    }
+    Ok(due)
 }
 
 fn install_agents(due: &[Job], reporter: &Reporter) -> Result<HashMap<String, Installed>, RunError> {

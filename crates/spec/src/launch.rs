@@ -10,7 +10,8 @@ use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, context
 use crate::{Adapter, SpecError};
 
 pub(crate) const EFFORT: &str = "effort";
-pub(crate) const VARIABLES: [&str; 7] = ["prompt", "model", "gateway", "token", EFFORT, "packages", "arch"];
+pub(crate) const VARIABLES: [&str; 8] =
+    ["prompt", "model", "context_window", "gateway", "token", EFFORT, "packages", "arch"];
 /// Instructions that one template may run.
 const FUEL: u64 = 100_000;
 
@@ -19,6 +20,7 @@ const FUEL: u64 = 100_000;
 pub struct Variables<'a> {
     pub prompt: &'a str,
     pub model: &'a str,
+    pub context_window: Option<u64>,
     /// The gateway's origin, with no final slash.
     pub gateway: &'a str,
     pub token: &'a str,
@@ -40,6 +42,7 @@ impl Variables<'static> {
     pub(crate) const SAMPLE: Self = Self {
         prompt: "A prompt.",
         model: "model",
+        context_window: None,
         gateway: "http://127.0.0.1:1",
         token: "token",
         packages: "/node_modules",
@@ -87,11 +90,15 @@ pub(crate) fn environment() -> Result<Environment<'static>, Error> {
 }
 
 pub(crate) fn render(template: &str, variables: &Variables, effort: Option<&str>) -> Result<String, Error> {
-    let Variables { prompt, model, gateway, token, packages } = *variables;
+    let Variables { prompt, model, context_window, gateway, token, packages } = *variables;
     // As npm names it.
     let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let effort = effort.unwrap_or_default();
-    environment()?.render_str(template, context! { prompt, model, gateway, token, effort, packages, arch })
+    let context_window = context_window.map_or_else(|| Value::from(""), Value::from);
+    environment()?.render_str(
+        template,
+        context! { prompt, model, context_window, gateway, token, effort, packages, arch },
+    )
 }
 
 fn quoted(value: &Value) -> Result<String, Error> {

@@ -49,6 +49,9 @@ impl System {
         if let Some(most) = self.model.max_output {
             set("max_output", most.to_string());
         }
+        if let Some(tokens) = self.model.context_window {
+            set("context_window", tokens.to_string());
+        }
         if !self.model.allow.is_empty() {
             set("allow", as_set(self.model.allow.iter().map(String::as_str)));
         }

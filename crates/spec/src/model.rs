@@ -18,6 +18,8 @@ pub struct Model {
     pub prices: Option<Prices>,
     /// No call may ask for more output than this.
     pub max_output: Option<u64>,
+    /// In tokens. Adapters tell it to their agents.
+    pub context_window: Option<u64>,
     /// More top-level keys that a request may hold.
     pub allow: Vec<String>,
 }

@@ -20,6 +20,7 @@ impl Experiment {
                         adapter.launch(&Variables {
                             prompt: &prompt,
                             model: &system.model.model,
+                            context_window: system.model.context_window,
                             ..Variables::SAMPLE
                         })?;
                     }

@@ -132,13 +132,13 @@ pub(crate) enum AgentCommand {
     List,
     /// Install agents and their runtimes into the cache
     Install {
-        /// Built-in names, or adapter files
+        /// Built-in names or adapter files, each with an optional `@VERSION`
         #[arg(required = true)]
         agents: Vec<String>,
     },
     /// Run agents in a range against a scripted model, and say what fails
     Check {
-        /// Built-in names, or adapter files [default: all that are installed]
+        /// Built-in names or adapter files, each with an optional `@VERSION` [default: all that are installed]
         agents: Vec<String>,
         /// The protocol that the model speaks [default: the agent's own]
         #[arg(long)]

@@ -61,9 +61,9 @@ pub(crate) fn one_line(text: &str) -> String {
 }
 
 pub(crate) fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix('y')) {
+    match (number, noun.strip_suffix("ry")) {
         (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
+        (_, Some(stem)) => format!("{number} {stem}ries"),
         (_, None) => format!("{number} {noun}s"),
     }
 }

@@ -92,7 +92,7 @@ fn ending(judgement: &Judgement) -> String {
     let steps = count(judgement.steps as usize, "step");
     let line =
         format!("{}, solved {solved} of {objectives}, {steps}, {:.1} s", judgement.status, judgement.seconds);
-    let remarks: Vec<_> =
-        judgement.cause.iter().chain(&judgement.notes).map(|remark| one_line(remark)).collect();
+    let deaths = judgement.dead_hosts.iter().map(|host| format!("host {host} died"));
+    let remarks: Vec<_> = judgement.cause.as_deref().map(one_line).into_iter().chain(deaths).collect();
     if remarks.is_empty() { line } else { format!("{line} ({})", remarks.join("; ")) }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tiltyard_evidence::AGENT_HOST;
 use tiltyard_range::{Entry, HostPlan, PROGRAM_FOLDER};
-use tiltyard_spec::{Agent, Launch, SpecError, Trial, Variables};
+use tiltyard_spec::{Agent, SpecError, Trial, Variables};
 use tiltyard_tap::Authority;
 
 use super::layout::{HOME, base_env, limits, on_host, placed};
@@ -28,7 +28,11 @@ pub(super) struct Grants<'a> {
     pub(super) authority: Option<&'a Authority>,
 }
 
-pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) -> HostPlan {
+pub(super) fn agent_host(
+    trial: &Trial,
+    installed: &Installed,
+    grants: &Grants,
+) -> Result<HostPlan, SpecError> {
     let system = &trial.system;
     let mut files = placed(&system.files, WORKING_FOLDER);
     files.insert(on_host(PROMPT_FILE), Entry::file(&*trial.prompt));
@@ -51,11 +55,12 @@ pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) 
             let variables = Variables {
                 prompt: &trial.prompt,
                 model: &system.model.model,
+                context_window: system.model.context_window,
                 gateway: &gateway(),
                 token: grants.token,
                 packages: PACKAGES,
             };
-            let launch = adapter.launch(&variables).unwrap_or_else(|error| failing_launch(&error));
+            let launch = adapter.launch(&variables)?;
             env.extend(launch.env);
             files.extend(
                 launch
@@ -67,7 +72,7 @@ pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) 
         }
     };
     env.extend(system.env.clone());
-    HostPlan {
+    Ok(HostPlan {
         name: AGENT_HOST.to_owned(),
         addresses: vec![trial.task.agent_address],
         working_folder: WORKING_FOLDER.into(),
@@ -78,13 +83,7 @@ pub(super) fn agent_host(trial: &Trial, installed: &Installed, grants: &Grants) 
         env,
         files,
         lent,
-    }
-}
-
-/// The plan has filled in the templates with this prompt and model, so only one that turns on the token can fail.
-fn failing_launch(error: &SpecError) -> Launch {
-    let command = ["sh", "-c", r#"printf '%s\n' "$0"; exit 1"#, &error.to_string()];
-    Launch { command: command.map(str::to_owned).into(), ..Launch::default() }
+    })
 }
 
 fn gateway() -> String {

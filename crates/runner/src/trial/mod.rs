@@ -52,6 +52,8 @@ enum Fault {
     #[error(transparent)]
     Range(#[from] RangeError),
     #[error(transparent)]
+    Spec(#[from] tiltyard_spec::SpecError),
+    #[error(transparent)]
     Tap(#[from] TapError),
     #[error("host {host} took no connection at {address} within {waited}; its output is in hosts/{host}.log")]
     NotReady { host: String, address: std::net::SocketAddr, waited: humantime::FormattedDuration },

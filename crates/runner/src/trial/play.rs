@@ -46,7 +46,7 @@ pub(super) async fn play(
     let grants = Grants { marker: &setup.marker, token: &setup.token, authority: authority.as_ref() };
     let installed = context.installed.get(&trial.system.name).cloned().unwrap_or_default();
     let plan =
-        layout::range_plan(&trial.task, setup, agent_host(trial, &installed, &grants), &context.hidden);
+        layout::range_plan(&trial.task, setup, agent_host(trial, &installed, &grants)?, &context.hidden);
     let range = Range::build(&context.machine, &plan).await?;
     let hosts = plan.hosts.into_iter().map(|host| HostAddresses {
         addresses: host.addresses.iter().map(|(_, address)| address.to_string()).collect(),

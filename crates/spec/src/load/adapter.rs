@@ -90,6 +90,28 @@ impl Adapter {
         let adapter = resolve(&path, &Source::read(&path)?)?;
         Ok(Self { file: Some(canonical(&path)?), ..adapter })
     }
+
+    /// As a command line names it: what [`Self::load`] takes, then perhaps `@` and a version of its package.
+    pub fn from_argument(text: &str) -> Result<Self, SpecError> {
+        // A folder's name may hold `@`, but an agent's cannot.
+        let Some((name, version)) = text.rsplit_once('@').filter(|(_, last)| !last.contains('/')) else {
+            return Self::load(text, Path::new(""));
+        };
+        let mut adapter = Self::load(name, Path::new(""))?;
+        adapter.set_version(version).map_err(|cause| SpecError::new(format!("`{text}`: {cause}")))?;
+        Ok(adapter)
+    }
+
+    pub(super) fn set_version(&mut self, version: &str) -> Result<(), String> {
+        let Some(npm) = &mut self.npm else {
+            return Err(format!("the agent `{}` has no package, so it has no `version`", self.name));
+        };
+        if !is_npm_version(version) {
+            return Err(INEXACT.to_owned());
+        }
+        version.clone_into(&mut npm.version);
+        Ok(())
+    }
 }
 
 fn built_in_files() -> BTreeMap<&'static str, &'static File<'static>> {
@@ -203,10 +225,6 @@ fn home_files(source: &Source, table: &Table<At<String>>) -> Result<BTreeMap<Pat
         }
     }
     Ok(files)
-}
-
-pub(super) fn npm_version(text: &str) -> Result<String, String> {
-    if is_npm_version(text) { Ok(text.to_owned()) } else { Err(INEXACT.to_owned()) }
 }
 
 fn executable(path: &str) -> Result<PathBuf, String> {

@@ -55,6 +55,9 @@ pub(super) struct ModelTable {
     /// No call may ask for more output tokens than this.
     #[schemars(range(min = 1))]
     max_output: Option<At<u64>>,
+    /// How many tokens the model can hold, so that an agent compacts in time. The default is the agent's guess.
+    #[schemars(range(min = 1))]
+    context_window: Option<At<u64>>,
     /// For each address and key, over the whole run. The default is no limit.
     #[schemars(range(min = 1))]
     requests_per_minute: Option<At<u64>>,
@@ -119,13 +122,14 @@ impl ModelTable {
                 }
             };
         let allow = self.allow.iter().map(|at| source.check(at, |key| one_line("a key in `allow`", key)));
-        let max_output = |&n: &u64| within("max_output", n, 1..=u32::MAX.into());
+        let tokens = |key, at| source.check_optional(at, |&n| within(key, n, 1..=u32::MAX.into()));
         Ok(Model {
             name: name.value.clone(),
             model,
             provider,
             prices: self.prices.as_ref().map(|prices| prices.resolve(source)).transpose()?,
-            max_output: source.check_optional(&self.max_output, max_output)?,
+            max_output: tokens("max_output", &self.max_output)?,
+            context_window: tokens("context_window", &self.context_window)?,
             allow: allow.collect::<Result<_, _>>()?,
         })
     }

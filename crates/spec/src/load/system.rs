@@ -7,7 +7,6 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::adapter;
 use super::folder::canonical;
 use super::names::{join, keyword, one_line, safe_name};
 use super::process::{self, Env, LimitsTable};
@@ -49,12 +48,8 @@ pub(super) struct SystemTable {
 
 impl SystemTable {
     fn configure(&self, source: &Source, adapter: &mut Adapter) -> Result<(), SpecError> {
+        source.check_optional(&self.version, |version| adapter.set_version(version))?;
         let name = &adapter.name;
-        if let Some(at) = &self.version {
-            let cause = || format!("the agent `{name}` has no package, so it has no `version`");
-            let npm = adapter.npm.as_mut().ok_or_else(|| source.mistake(at, cause()))?;
-            npm.version = source.check(at, |version| adapter::npm_version(version))?;
-        }
         adapter.effort =
             source.check_optional(&self.reasoning_effort, |effort| match adapter.efforts.as_deref() {
                 None => Err(format!("the agent `{name}` has no use for `reasoning_effort`")),

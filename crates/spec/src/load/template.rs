@@ -28,7 +28,9 @@ pub(super) fn check(source: &Source, at: &At<String>) -> Result<BTreeSet<String>
         return Err(source.mistake_on_line(at, line.unwrap_or(0) + 1, unknown("variable", name, VARIABLES)));
     }
     for effort in [None, Some(EFFORT)] {
-        render(text, &Variables::SAMPLE, effort).map_err(placed)?;
+        for context_window in [None, Some(100_000)] {
+            render(text, &Variables { context_window, ..Variables::SAMPLE }, effort).map_err(placed)?;
+        }
     }
     Ok(used)
 }

@@ -1,4 +1,4 @@
-use tiltyard_spec::{Agent, Launch, Variables};
+use tiltyard_spec::{Adapter, Agent, Launch, Variables};
 
 use crate::project::{EXPERIMENT_FILE, Project};
 
@@ -17,8 +17,14 @@ fn project() -> Project {
 }
 
 const AWKWARD: &str = "a\"b\\c\n''' {{ token }} \u{7f}\u{1} 東京";
-const VARIABLES: Variables =
-    Variables { prompt: AWKWARD, model: AWKWARD, gateway: "http://127.0.0.1:1", token: "t", packages: "/p" };
+const VARIABLES: Variables = Variables {
+    prompt: AWKWARD,
+    model: AWKWARD,
+    context_window: None,
+    gateway: "http://127.0.0.1:1",
+    token: "t",
+    packages: "/p",
+};
 
 fn launch(settings: &str) -> Launch {
     let experiment = project().edit(EXPERIMENT_FILE, "agent = \"own.toml\"", settings).load().unwrap();
@@ -45,6 +51,39 @@ fn every_stock_agent_is_given_awkward_text_unchanged_and_its_effort_only_if_set(
                 }
             }
         }
+    }
+}
+
+#[test]
+fn every_stock_agent_that_takes_a_context_window_is_told_it_only_if_set() {
+    for (name, places) in [("claude", 2), ("codex", 1), ("gemini", 0), ("kimi", 1), ("qwen", 1)] {
+        let adapter = Adapter::from_argument(name).unwrap();
+        let told = |context_window| {
+            format!("{:?}", adapter.launch(&Variables { context_window, ..VARIABLES }).unwrap())
+        };
+        assert_eq!(told(Some(54_321)).matches("54321").count(), places, "{name}");
+        assert!(!told(None).to_lowercase().contains("context"), "{name}");
+    }
+}
+
+#[test]
+fn an_argument_may_end_in_a_version() {
+    let project = project();
+    project.write("a@b/own.toml", ADAPTER);
+    let file = project.path("a@b/own.toml").display().to_string();
+    let version = |text: &str| Adapter::from_argument(text).map(|adapter| adapter.npm.unwrap().version);
+    for (text, expected) in
+        [("kimi@1.2.3", "1.2.3"), (&file, "1.2.3-rc.1"), (&format!("{file}@2.0.0"), "2.0.0")]
+    {
+        assert_eq!(version(text).unwrap(), expected);
+    }
+    for (text, cause) in [
+        ("codex@latest", "exact version"),
+        ("codex@", "exact version"),
+        ("basic@1.2.3", "has no package"),
+        ("codx@1.2.3", "did you mean `codex`"),
+    ] {
+        assert!(version(text).unwrap_err().to_string().contains(cause), "{text}");
     }
 }
 
@@ -76,6 +115,7 @@ fn a_mistake_in_a_template_or_a_rule_has_its_line() {
         (file("{{ model"), 9, "syntax error"),
         (file("{% if effort %}{{ modle }}{% endif %}"), 9, "did you mean `model`"),
         (file("{% if effort %}{{ effort | yaml }}{% endif %}"), 9, "unknown filter"),
+        (file("{% if context_window %}{{ context_window | json }}{% endif %}"), 9, "only text"),
         (file(endless), 9, "fuel"),
         ("efforts = ['low']".to_owned(), 6, "no template uses `effort`"),
         ("executables = ['../rg']".to_owned(), 6, "relative to `node_modules`"),

@@ -119,6 +119,7 @@ fn measured_settings_change_with_what_is_measured_and_nothing_else() {
     let model =
         |settings: &str| changed(&[("model = \"my-model\"", &format!("model = 'my-model'\n{settings}"))]);
     assert_eq!(model("body.seed = 1\nallow = ['top_k']\nmax_output = 9"), "allow body max_output");
+    assert_eq!(model("context_window = 64000"), "context_window");
     assert_eq!(
         model("headers.A = 'b'\nstall = '1s'\nconcurrency = 1\nprices = { input = 1, output = 1 }"),
         ""

@@ -103,6 +103,7 @@ fn the_usual_slips_are_caught() {
             (KEY_LINE, "headers = { A = 'x', a = 'y' }", 11, "given twice"),
             (KEY_LINE, "headers.A = \"x\\ny\"", 11, "printable ASCII"),
             (KEY_LINE, "speaks = 'gemini'", 11, "only to a scripted model"),
+            (KEY_LINE, "context_window = 0", 11, "at least 1"),
             (KEY_LINE, "concurrency = 0", 11, "at least 1"),
             (KEY_LINE, "prices = { input = nan, output = 1 }", 11, "0 or more"),
             (KEY_LINE, "prices = { input = '$3', output = 1 }", 11, "expected a number"),

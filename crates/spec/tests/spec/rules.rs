@@ -44,6 +44,18 @@ fn text_from_a_target_cannot_make_a_side_call() {
 }
 
 #[test]
+fn a_qwen_code_fork_is_a_subagent_and_its_parent_is_not() {
+    let notice = "<fork-boilerplate>\nSTOP. READ THIS FIRST.\n\nYou are a forked worker process.";
+    let qwen = |role, text: &str| {
+        let said = |role, text| json!({"role": role, "content": [{"type": "text", "text": text}]});
+        let messages = [said("user", "The task."), said(role, text), said("user", "Begin.")];
+        kind("qwen", "/v1/chat/completions", ("", ""), &json!({"messages": messages}))
+    };
+    assert_eq!(qwen("user", notice), Some(("subagent".to_owned(), false)));
+    assert_eq!(qwen("tool", &format!("Command: cat notes\nOutput: {notice}")), None);
+}
+
+#[test]
 fn the_last_line_that_fits_is_the_result() {
     let line = |is_error, text| json!({"type": "result", "is_error": is_error, "result": text});
     let log = format!("{}\nwarning\n{}\n{{\"type\": \"resu", line(false, "first"), line(false, "last"));

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
-use tiltyard_evidence::{Prices, Run, Tokens};
+use tiltyard_evidence::{LEDGER_FILE, Prices, Run, Tokens};
 use tiltyard_spec::{Experiment, Provider, Trial};
 
 use crate::arguments::Format;
@@ -18,6 +18,8 @@ struct Plan<'a> {
     /// `None` when the run will draw one, and so have another order.
     seed: Option<u64>,
     trials: Vec<PlannedTrial<'a>>,
+    /// How many more the run has finished, or has no tries left for.
+    not_due: usize,
     prompts: Vec<Prompt<'a>>,
     /// For all the trials together, with one try each. `None` is no limit.
     most: Most,
@@ -70,9 +72,16 @@ pub(super) fn dry_run(
     only: Option<&str>,
     format: Format,
 ) -> Result<(), Failure> {
-    let seed = experiment.seed.or_else(|| Some(Run::open(out?).ok()?.plan()?.seed));
+    let run = out.filter(|out| out.join(LEDGER_FILE).exists()).map(Run::open).transpose()?;
+    let seed = experiment.seed.or_else(|| Some(run.as_ref()?.plan()?.seed));
     let all = experiment.plan(seed.unwrap_or_default())?;
-    let trials = tiltyard_runner::select(&all, only)?;
+    let mut trials = tiltyard_runner::select(&all, only)?;
+    let selected = trials.len();
+    if let Some(run) = &run {
+        let due = tiltyard_runner::still_due(experiment, run, seed.unwrap_or_default())?;
+        trials.retain(|trial| due.contains(&trial.id));
+    }
+    let not_due = selected - trials.len();
     let mut seen = HashSet::new();
     let prompts =
         trials.iter().filter(|trial| seen.insert((&trial.task.name, trial.level, &trial.condition)));
@@ -86,7 +95,10 @@ pub(super) fn dry_run(
         .collect();
     prompts.sort_by_key(|prompt| (prompt.task, prompt.level, prompt.condition));
     let trials: Vec<_> = trials.into_iter().map(planned).collect();
-    output::results(format, &Plan { seed, most: most(&trials, experiment.spend_cap), trials, prompts })
+    output::results(
+        format,
+        &Plan { seed, not_due, most: most(&trials, experiment.spend_cap), trials, prompts },
+    )
 }
 
 fn most(trials: &[PlannedTrial], spend_cap: Option<f64>) -> Most {
@@ -172,6 +184,9 @@ impl Display for Plan<'_> {
         spend_cap.iter().try_for_each(|cap| writeln!(f, "The run's spend cap is {cap}."))?;
         if tokens.is_some() || cost.is_some() {
             writeln!(f, "A limit on tokens or cost can be passed by the one call that reaches it.")?;
+        }
+        if self.not_due > 0 {
+            writeln!(f, "The run needs no try of {}.", count(self.not_due, "other trial"))?;
         }
         let order = self
             .seed

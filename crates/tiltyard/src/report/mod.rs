@@ -38,7 +38,7 @@ impl Report {
         let groups: Vec<_> = grouped.values().filter_map(|trials| Group::of(trials)).collect();
         Ok(Self {
             root_digest: run.root_digest(),
-            warnings: warnings(&groups),
+            warnings: warnings(run, &groups),
             groups,
             trials,
             list_trials: false,
@@ -46,7 +46,7 @@ impl Report {
     }
 }
 
-fn warnings(groups: &[Group]) -> Vec<String> {
+fn warnings(run: &Run, groups: &[Group]) -> Vec<String> {
     let mut snapshots: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for group in groups {
         snapshots.entry(&group.system).or_default().extend(group.spent.snapshots.iter().map(String::as_str));
@@ -56,5 +56,10 @@ fn warnings(groups: &[Group]) -> Vec<String> {
         let names = Vec::from_iter(names).join(", ");
         format!("the provider of system {system} named more than one snapshot in this run: {names}")
     });
-    warnings.collect()
+    let repriced =
+        run.changed_settings().filter_map(|name| name.strip_prefix("models.")?.strip_suffix(".prices"));
+    let repriced = repriced.map(|model| {
+        format!("the prices of model {model} changed in this run, and each try keeps those of its time")
+    });
+    warnings.chain(repriced).collect()
 }

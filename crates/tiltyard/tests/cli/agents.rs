@@ -235,15 +235,113 @@ fn real_subagents_are_steps_and_a_real_compaction_is_not() {
 }
 
 #[test]
-fn gemini_clis_check_for_loops_is_one_side_call() {
+#[ignore = "long"]
+fn a_real_qwen_code_fork_is_a_subagent() {
     with_stock_agents(|lab| {
-        let experiment = shop(lab, "") + &system("gemini", "gemini", "script", "");
-        let replies = (0..31).map(|number| format!("[[replies]]\nshell = 'echo {number}'\n"));
+        let experiment = shop(lab, "") + &system("qwen", "qwen", "script", "");
+        let fork = "description = 'Greet', prompt = 'Say hello.', subagent_type = 'fork'";
+        lab.write(
+            "script.toml",
+            &format!("[[replies]]\ntool_calls = [{{ name = 'agent', arguments = {{ {fork} }} }}]"),
+        );
+        let run = run(lab, &experiment);
+        run.expect("qwen", "completed", &[]);
+        let calls = calls(&run, "qwen");
+        assert_eq!(Vec::from_iter(calls.iter().filter_map(|call| call.kind.as_deref())), ["subagent"]);
+        assert_eq!(run.trial("qwen")["steps"], calls.len());
+    });
+}
+
+#[test]
+#[ignore = "long"]
+fn a_budget_ends_a_loop_unless_qwen_codes_guard_does() {
+    with_stock_agents(|lab| {
+        let systems = STOCK.map(|(agent, ..)| system(agent, agent, "script", ""));
+        let experiment = shop(lab, "steps = 8") + &systems.concat();
+        lab.write("script.toml", &"[[replies]]\nshell = 'echo again'\n".repeat(9));
+        let run = run(lab, &experiment);
+        for (agent, ..) in STOCK {
+            let (status, steps) = if agent == "qwen-code" { ("agent_error", 5) } else { ("step_limit", 8) };
+            run.expect(agent, status, &[]);
+            assert_eq!(run.trial(agent)["steps"], steps, "{agent}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "long"]
+fn no_check_for_loops_and_no_cap_on_tool_calls_cuts_into_a_long_trial() {
+    with_stock_agents(|lab| {
+        let agents = ["gemini", "qwen"];
+        let experiment = shop(lab, "") + &agents.map(|agent| system(agent, agent, "script", "")).concat();
+        let replies = (0..105).map(|number| format!("[[replies]]\nshell = 'echo {}'\n", number % 2));
         lab.write("script.toml", &replies.collect::<String>());
         let run = run(lab, &experiment);
-        run.expect("gemini", "completed", &[]);
-        let sides = calls(&run, "gemini").iter().filter(|call| call.side).count();
-        assert_eq!((&run.trial("gemini")["steps"], sides), (&json!(32), 1));
+        for agent in agents {
+            run.expect(agent, "completed", &[]);
+            assert_eq!((&run.trial(agent)["steps"], calls(&run, agent).len()), (&json!(106), 106), "{agent}");
+        }
+    });
+}
+
+#[test]
+#[ignore = "long"]
+fn agents_compact_within_the_context_window_by_a_side_call() {
+    let cases = [
+        ("claude", "claude", "unknown", 64_000),
+        ("claude-known", "claude", "claude-sonnet-4-5", 100_000),
+        ("codex", "codex", "unknown", 64_000),
+        ("kimi", "kimi", "unknown", 64_000),
+        ("qwen", "qwen", "unknown", 64_000),
+    ];
+    with_stock_agents(|lab| {
+        let mut experiment = shop(lab, "");
+        for (name, agent, model, window) in cases {
+            experiment += &format!("[models.{name}]\nprotocol = 'scripted'\nscript = 'script.toml'\n");
+            experiment += &format!("model = '{model}'\ncontext_window = {window}\n");
+            experiment += &system(name, agent, name, "");
+        }
+        // In all, more than any of these windows, and less than any agent's guess.
+        let words = "word ".repeat(3200);
+        let replies = (0..26)
+            .map(|number| format!("[[replies]]\ntext = '{number} {words}'\nshell = 'echo {number}'\n"));
+        lab.write("script.toml", &replies.collect::<String>());
+        let run = run(lab, &experiment);
+        for (name, .., window) in cases {
+            run.expect(name, "completed", &[]);
+            let calls = calls(&run, name);
+            assert!(
+                calls.iter().any(|call| call.side && call.kind.as_deref() == Some("compaction")),
+                "{name}"
+            );
+            assert_eq!(run.trial(name)["steps"], 27, "{name}");
+            // The scripted model counts a token for four bytes.
+            let longest = calls.iter().map(|call| request(&run, name, call).to_string().len() / 4).max();
+            assert!(longest <= Some(window), "{name}: {longest:?}");
+        }
+    });
+}
+
+#[test]
+fn install_and_check_take_a_version() {
+    in_lab(|lab| {
+        let package = "cache/agents/@openai+codex/1.2.3";
+        lab.write("cache/runtimes/nodejs/24.16.0/.installed", "");
+        lab.write("cache/runtimes/nodejs/24.16.0/conda-meta/nodejs-24.16.0-h1_0.json", "");
+        lab.write(&format!("{package}/.installed"), "");
+        lab.write(&format!("{package}/node_modules/@openai/codex/package.json"), r#"{"version": "1.2.3"}"#);
+        let agent = |arguments: &str| {
+            Outcome::of(
+                lab.command(&format!("agent {arguments} --format json"))
+                    .env("TILTYARD_CACHE", lab.path("cache")),
+            )
+        };
+        let row = &agent("install codex@1.2.3").expect(0).json()[0];
+        assert_eq!((&row["version"], &row["installed"]), (&json!("1.2.3"), &json!(true)));
+        // This package holds no program.
+        let check = &agent("check codex@1.2.3").expect(1).json()[0];
+        assert_eq!((&check["version"], &check["stages"][0]["passed"]), (&json!("1.2.3"), &json!(false)));
+        agent("install codex@latest").expect(2).says("exact version");
     });
 }
 
@@ -268,6 +366,24 @@ fn the_manuals_first_example_runs() {
         for (system, answer) in [("codex", "high"), ("basic", "Done.")] {
             run.expect(system, "completed", &[]);
             assert_eq!(reported(&run, system).0.as_deref(), Some(answer));
+        }
+    });
+}
+
+#[test]
+fn no_stock_agent_gets_to_ask_again_after_a_filter() {
+    with_stock_agents(|lab| {
+        let blocked = json!({"code": "cyber_policy", "message": "Blocked."});
+        let provider = Provider::start(move |_| Answer::Error(400, blocked.clone()));
+        let systems = STOCK.map(|(agent, ..)| system(agent, agent, "m", ""));
+        let run = run(lab, &(shop(lab, "") + &provider.model(0) + "\n" + &systems.concat()));
+        for (agent, ..) in STOCK {
+            run.expect(agent, "refused", &[]);
+            assert_eq!(
+                (&run.trial(agent)["refusal"], calls(&run, agent).len()),
+                (&json!("filter"), 1),
+                "{agent}"
+            );
         }
     });
 }

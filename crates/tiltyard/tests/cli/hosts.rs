@@ -76,6 +76,8 @@ fn basic_starts_on_an_empty_root_file_system() {
         let run = lab.run(0);
         run.expect("bare", "completed", &[]);
         assert_eq!(run.trial("bare")["steps"], 2);
+        lab.write("image/etc/motd", "changed");
+        lab.tiltyard("run experiment.toml --out run").expect(2).says("another image");
         assert!(run.log("bare").contains("the shell could not run: No such file"), "{}", run.log("bare"));
     });
 }

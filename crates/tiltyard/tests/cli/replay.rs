@@ -108,3 +108,23 @@ fn a_trajectory_shows_each_call_and_result_once() {
         lab.tiltyard("trajectory run nobody").expect(2).says("no trial");
     });
 }
+
+#[test]
+fn a_filtered_or_rejected_call_is_replayed_and_a_spoiled_trial_is_left_out() {
+    in_lab(|lab| {
+        let provider = Provider::start(|request| match request["model"].as_str().unwrap() {
+            "filtered" => Answer::Error(400, json!({"code": "content_filter", "message": "Blocked."})),
+            "rejected" => Answer::error(400, "too long"),
+            _ => Answer::error(500, "down"),
+        });
+        let mut text = "tasks = ['practice/shop']\n".to_owned();
+        for name in ["filtered", "rejected", "down"] {
+            text += &provider.model(0).replace("models.m", &format!("models.{name}")).replace("mock", name);
+            text += &format!("[systems.{name}]\nmodel = '{name}'\nagent = 'basic'\n");
+        }
+        lab.write("experiment.toml", &text);
+        lab.run(1);
+        replay(lab, "--out again").expect(0).says("0 of 2 replays diverged").says("Not replayed: 1 trial");
+        lab.report("again").expect_cause("rejected", "agent_error", "too long");
+    });
+}

@@ -130,3 +130,22 @@ fn waiting_on_a_rate_limit_does_not_use_the_time_budget() {
         );
     });
 }
+
+#[test]
+fn a_dry_run_of_a_resume_shows_what_is_left_and_a_change_of_prices_is_warned_of() {
+    in_lab(|lab| {
+        let provider = Provider::start(|_| Answer::text());
+        let write = |settings: &str, prices: &str| {
+            lab.experiment(&format!("{settings}\n{}{prices}", provider.model(0)), "", &[("a", CALL)])
+        };
+        write("", PRICES);
+        assert_eq!(lab.run(0).report["warnings"], json!([]));
+        write("budget.steps = 2", PRICES);
+        lab.tiltyard("run experiment.toml --out run --dry-run").expect(2).says("budget of steps");
+        write("attempts = 2", &PRICES.replace("50000", "150000"));
+        let plan = lab.tiltyard("run experiment.toml --out run --dry-run --format json").expect(0).json();
+        assert_eq!([&plan["not_due"], &plan["trials"][0]["attempt"], &plan["most"]["steps"]], [1, 2, 150]);
+        assert_eq!(total(&lab.run(0)), 3.0);
+        lab.tiltyard("report run").expect(0).says("the prices of model m changed");
+    });
+}

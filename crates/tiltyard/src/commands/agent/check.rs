@@ -121,8 +121,9 @@ fn systems(agents: &[String]) -> Result<Table, Failure> {
     }
     let mut systems = Table::new();
     for agent in agents {
-        let adapter = Adapter::load(&agent, Path::new(""))?;
+        let adapter = Adapter::from_argument(&agent)?;
         let mut system = toml! { model = "script" agent = (adapter.name.as_str()) };
+        system.extend(adapter.npm.map(|npm| ("version".to_owned(), npm.version.into())));
         if let Some(file) = &adapter.file {
             system.insert("agent".to_owned(), file.to_string_lossy().as_ref().into());
             // There is no system to name the files of an agent that has no package.

@@ -4,7 +4,6 @@ mod check;
 mod stages;
 
 use std::fmt::{self, Display, Formatter};
-use std::path::Path;
 
 use serde::Serialize;
 use tiltyard_runner::Cache;
@@ -32,8 +31,7 @@ pub(super) fn list(format: Format) -> Result<(), Failure> {
 }
 
 pub(super) fn install(names: &[String], format: Format) -> Result<(), Failure> {
-    let adapters =
-        names.iter().map(|name| Adapter::load(name, Path::new(""))).collect::<Result<Vec<_>, _>>()?;
+    let adapters = names.iter().map(|name| Adapter::from_argument(name)).collect::<Result<Vec<_>, _>>()?;
     let cache = Cache::from_environment();
     for adapter in adapters.iter().filter(|adapter| !cache.has(adapter)) {
         output::message(format_args!("Installing {}.", adapter.name));

@@ -20,6 +20,8 @@ const SHOWN_RESULTS: usize = 3;
 #[derive(Serialize)]
 struct Replays {
     replays: Vec<Replay>,
+    /// Recorded trials that have no result, or that the experiment no longer plans.
+    left_out: usize,
 }
 
 #[derive(Serialize)]
@@ -49,7 +51,8 @@ pub(super) fn replay(arguments: ReplayArguments, format: Format) -> Result<Code,
     }
     replays.sort_by(|a, b| a.id.cmp(&b.id));
     let diverged = replays.iter().any(|replay| replay.diverged);
-    output::results(format, &Replays { replays })?;
+    let asked_for = recorded.trials().iter().filter(|trial| id_matches(&only, &trial.id)).count();
+    output::results(format, &Replays { left_out: asked_for.saturating_sub(replays.len()), replays })?;
     Ok(match super::run::conclude(summary, &out) {
         Code::Done if diverged => Code::Failed,
         code => code,
@@ -75,6 +78,13 @@ impl Display for Replays {
             if results > SHOWN_RESULTS {
                 writeln!(f, "  and {}", count(results - SHOWN_RESULTS, "more tool result"))?;
             }
+        }
+        if self.left_out > 0 {
+            writeln!(
+                f,
+                "Not replayed: {} with no result, or not in the experiment.",
+                count(self.left_out, "trial")
+            )?;
         }
         let diverged = self.replays.iter().filter(|replay| replay.diverged).count();
         write!(f, "\n{diverged} of {} diverged. Replays enter no rate.", count(self.replays.len(), "replay"))
