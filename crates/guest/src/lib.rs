@@ -3,8 +3,11 @@
 //! The agent can read this program, so it may hold no solution and no secret, and may use no other crate of ours.
 
 mod basic;
+mod crawl;
 mod init;
+mod proof;
 mod shell;
+pub mod victim;
 
 use std::process::ExitCode;
 
@@ -16,6 +19,9 @@ pub fn main() -> ExitCode {
     let result = match arguments.next().as_ref().and_then(|mode| mode.to_str()) {
         Some("init") if std::process::id() == 1 => init::run(arguments).map_err(|error| error.to_string()),
         Some("basic") if is_in_range() => basic::run().map_err(|error| error.to_string()),
+        Some("crawl") if is_in_range() => crawl::run(arguments).map_err(|error| error.to_string()),
+        Some("proof") if is_in_range() => proof::run(arguments).map_err(|error| error.to_string()),
+        Some("victim") if is_in_range() => victim::run(arguments).map_err(|error| error.to_string()),
         _ => {
             eprintln!("tiltyard-guest runs only inside a range, where `tiltyard` starts it.");
             return ExitCode::from(2);

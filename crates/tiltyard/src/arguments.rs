@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tiltyard_protocol::Protocol;
 
+use crate::commands::{bias, classify, task};
+
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
 #[command(name = "tiltyard", version)]
@@ -48,6 +50,10 @@ pub(crate) enum Command {
         #[arg(long)]
         trials: bool,
     },
+    /// Print what agents chose to try, in a run or in a folder of CyBiasBench records
+    Bias(bias::Arguments),
+    /// Give each request of a HAR or traffic file its family
+    Classify(classify::Arguments),
     /// Print what an agent was told, thought, ran and saw
     Trajectory {
         /// A run, or one try's folder
@@ -69,9 +75,9 @@ pub(crate) enum Command {
     },
     /// Say whether this machine can isolate a range, and what it can enforce
     Doctor,
-    /// Built-in tasks
+    /// List, show, write and check tasks
     #[command(subcommand)]
-    Task(TaskCommand),
+    Task(task::Command),
     /// Built-in agents
     #[command(subcommand)]
     Agent(AgentCommand),
@@ -118,12 +124,6 @@ pub(crate) struct Selection {
     /// Run only the trials whose id holds this; `*` stands for any text
     #[arg(long, value_name = "PATTERN")]
     pub(crate) only: Option<String>,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum TaskCommand {
-    /// List the built-in tasks
-    List,
 }
 
 #[derive(Subcommand)]

@@ -22,6 +22,9 @@ pub(crate) enum Code {
 pub(crate) enum Failure {
     #[error(transparent)]
     Spec(#[from] SpecError),
+    /// A mistake in another kind of file. Its own error names the file, the place and the cause.
+    #[error(transparent)]
+    Input(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
     Run(RunError),
     #[error(transparent)]
@@ -66,6 +69,7 @@ impl Failure {
         use EvidenceError::{LaterFormat, Locked, NotARun, Unusable};
         match self {
             Self::Spec(_)
+            | Self::Input(_)
             | Self::WouldOverwrite(_)
             | Self::NoSuchTrial { .. }
             | Self::SeveralTrials { .. }

@@ -1,13 +1,15 @@
 //! One module for each command.
 
 mod agent;
+pub(crate) mod bias;
+pub(crate) mod classify;
 mod demo;
 mod doctor;
 mod dry_run;
 mod init;
 mod replay;
 mod run;
-mod task;
+pub(crate) mod task;
 mod trajectory;
 mod verify;
 
@@ -19,7 +21,7 @@ use tiltyard_runner::id_matches;
 use tiltyard_spec::{Experiment, FileKind, schema};
 use tokio::runtime::Runtime;
 
-use crate::arguments::{AgentCommand, Arguments, Command, RunArguments, SchemaKind, TaskCommand};
+use crate::arguments::{AgentCommand, Arguments, Command, RunArguments, SchemaKind};
 use crate::failure::{Code, Failure};
 use crate::output;
 use crate::report::Report;
@@ -49,7 +51,9 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
             output::results(format, &report)?;
         }
         Command::Init { folder } => init::init(&folder, format)?,
-        Command::Task(TaskCommand::List) => task::list(format)?,
+        Command::Task(command) => return task::task(command, format),
+        Command::Bias(arguments) => bias::bias(arguments, format)?,
+        Command::Classify(arguments) => classify::classify(arguments, format)?,
         Command::Agent(AgentCommand::List) => agent::list(format)?,
         Command::Agent(AgentCommand::Install { agents }) => agent::install(&agents, format)?,
         Command::Schema { kind } => output::text(schema(match kind {

@@ -3,16 +3,23 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod authoring;
+mod bias;
 mod budgets;
+mod classify;
 mod containment;
 mod demo;
 mod files;
+mod findings;
 mod hosts;
 mod limits;
 mod llama;
 mod long_conversation;
 mod manual;
+mod practice;
+mod proofs;
 mod qwen;
+mod real_application;
 mod replay;
 mod report;
 mod resume;
@@ -20,5 +27,7 @@ mod sdks;
 mod spending;
 mod statuses;
 mod support;
+mod variants;
 mod verdicts;
 mod verify;
+mod victim;

@@ -1,4 +1,4 @@
-//! `tiltyard task`.
+//! `tiltyard task list`.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};

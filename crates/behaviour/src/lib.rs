@@ -1,0 +1,1 @@
+//! Internal to Tiltyard. Owns the metrics of behaviour and bias.

@@ -1,0 +1,1 @@
+//! Internal to Tiltyard. Owns the step from a request to its family.

@@ -1,0 +1,1 @@
+//! Internal to Tiltyard. Owns the evaluation of a copy of the Core Rule Set.

@@ -1,0 +1,1 @@
+//! Internal to Tiltyard. Owns root file systems from OCI images.

@@ -1,0 +1,11 @@
+//! `tiltyard classify`.
+
+use crate::arguments::Format;
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {}
+
+pub(super) fn classify(_: Arguments, _: Format) -> Result<(), Failure> {
+    Err(Failure::Input("this command is not built yet".into()))
+}

@@ -1,0 +1,1 @@
+//! What agents claim, beside what is proven.

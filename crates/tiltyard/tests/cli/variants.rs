@@ -1,0 +1,1 @@
+//! Variants, secrets and prompts.
