@@ -161,22 +161,6 @@ async fn a_stream_that_breaks_before_it_reaches_the_agent_is_retried() {
 }
 
 #[tokio::test]
-async fn an_error_in_a_stream_is_sorted_by_its_code() {
-    let event = |code| format!("data: {}\n\n", error(code, "no"));
-    let responses =
-        [event("cyber_policy"), delta("a") + &event("content_filter"), event("context_length_exceeded")];
-    let (trial, _mock) = Trial::against(&responses.map(|body| ok(&body))).await;
-    for status in [400, 200, 400] {
-        let reply = trial.agent.request(Protocol::Anthropic, true).send().await.unwrap();
-        assert_eq!(reply.status(), status);
-        assert_eq!(reply.text().await.is_err(), status == 200);
-    }
-    let evidence = trial.finish().await;
-    assert_eq!(evidence.outcomes(), ["filtered", "filtered", "rejected"]);
-    assert_eq!((evidence.steps(), evidence.failed_requests()), (1, 0));
-}
-
-#[tokio::test]
 async fn a_rejected_key_is_told_from_a_rejected_request() {
     let gemini = json!({"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": "not valid",
                                   "details": [{"locale": "en"}, {"reason": "API_KEY_INVALID"}]}});

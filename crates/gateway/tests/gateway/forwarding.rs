@@ -76,24 +76,6 @@ async fn missing_usage_is_estimated_and_marked() {
 }
 
 #[tokio::test]
-async fn refusals_and_filters_are_steps() {
-    let answers = [
-        json!({"choices": [{"message": {"refusal": "no"}}]}).to_string(),
-        chunk(json!({"delta": {"refusal": "no"}})) + DONE,
-        json!({"choices": [{"message": {}, "finish_reason": "content_filter"}]}).to_string(),
-        delta("a") + &chunk(json!({"finish_reason": "content_filter"})),
-    ];
-    let (trial, _mock) = Trial::against(&answers.each_ref().map(|answer| ok(answer))).await;
-    for answer in answers {
-        let request = if answer.starts_with("data") { STREAMED } else { "{}" };
-        assert_eq!(trial.agent.call(request).await, (200, answer));
-    }
-    let evidence = trial.finish().await;
-    assert_eq!(evidence.outcomes(), ["declined", "declined", "filtered", "filtered"]);
-    assert_eq!(evidence.steps(), 4);
-}
-
-#[tokio::test]
 async fn an_echoed_key_reaches_neither_agent_nor_evidence() {
     let echo = format!("\r\nx-request-id: {KEY}\r\ncontent-type: text/{KEY}\r\nx-echo: {KEY}");
     let responses = [

@@ -11,6 +11,7 @@ mod limits;
 mod metering;
 mod mock;
 mod protocols;
+mod refusals;
 mod samples;
 mod scripted;
 mod side_calls;

@@ -11,7 +11,8 @@ pub(crate) fn script(replies: Vec<Reply>, speaks: Option<Protocol>) -> Provider 
 }
 
 async fn playing(replies: Vec<Reply>, steps: u32) -> Trial {
-    Trial::start(script(replies, None), steps, None).await
+    Trial::of(crate::refusals::command(script(replies, None)), tiltyard_evidence::Budget { steps, ..AMPLE })
+        .await
 }
 
 pub(crate) fn text(text: &str) -> Reply {
