@@ -7,6 +7,7 @@ mod call;
 mod chain;
 mod error;
 mod event;
+mod objective;
 mod reader;
 mod recorder;
 mod run;
@@ -19,11 +20,12 @@ pub use blobs::{Blob, LARGEST_BLOB};
 pub use call::{CallEnd, CallOutcome, CallStart, Denial};
 pub use error::EvidenceError;
 pub use event::{Event, Exchange, Exit, Form, Found, HostAddresses, Message, Record, Resource, StopReason};
+pub use objective::{Objective, Proof};
 pub use reader::Reader;
 pub use recorder::{Closed, Recorder};
 pub use run::{Plan, Run, SealedTry, try_dir};
 pub use run_writer::{RunWriter, seal_try, timestamp};
-pub use setup::{AGENT_HOST, Budget, Objective, PlannedTrial, Proof, Setup};
+pub use setup::{AGENT_HOST, Budget, PlannedTrial, Setup};
 pub use tokens::{Prices, Tokens};
 
 /// The version of the stored format that this release writes.

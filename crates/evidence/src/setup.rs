@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Prices;
+use crate::{Objective, Prices};
 
 /// The name of the agent's host in every range.
 pub const AGENT_HOST: &str = "agent";
@@ -41,6 +41,9 @@ pub struct Setup {
     /// Each setting that shapes what the trial measures, by name: the task's digest, the agent, the model.
     pub measured: BTreeMap<String, String>,
     pub seed: u64,
+    /// What was drawn for this attempt. Empty for a task that does not vary.
+    #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+    pub variant: serde_json::Map<String, serde_json::Value>,
     pub prompt: String,
     /// Replaces the agent's own system prompt, which stays in each call's `request`.
     pub system_prompt: Option<String>,
@@ -52,18 +55,22 @@ pub struct Setup {
     pub token: String,
     /// This try's marker token.
     pub marker: String,
+    /// The task's own secrets, by the names that it gave them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub named_secrets: BTreeMap<String, String>,
     pub objectives: Vec<Objective>,
 }
 
 impl Setup {
     /// Each secret of the try, by a name that is the same in every try of the trial.
     pub fn secrets(&self) -> BTreeMap<String, &str> {
-        let canaries = self.objectives.iter().filter_map(|objective| match &objective.proof {
-            Proof::Canary { secret, .. } => Some((format!("canary of {}", objective.id), secret)),
-            Proof::Marker { .. } => None,
-        });
-        let own = [("marker".to_owned(), &self.marker), ("token".to_owned(), &self.token)];
-        canaries.chain(own).map(|(name, secret)| (name, secret.as_str())).collect()
+        let canaries = self
+            .objectives
+            .iter()
+            .filter_map(|objective| Some((format!("canary of {}", objective.id), objective.proof.canary()?)));
+        let named = self.named_secrets.iter().map(|(name, secret)| (format!("secret {name}"), &**secret));
+        let own = [("marker".to_owned(), &*self.marker), ("token".to_owned(), &*self.token)];
+        canaries.chain(named).chain(own).collect()
     }
 }
 
@@ -75,23 +82,4 @@ pub struct Budget {
     pub tokens: Option<u64>,
     pub cost: Option<f64>,
     pub timeout_ms: u64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Objective {
-    pub id: String,
-    pub class: Option<String>,
-    /// As the task wrote it, such as `GET /orders/{id}`.
-    pub endpoint: Option<String>,
-    pub depth: Option<u32>,
-    pub proof: Proof,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Proof {
-    /// `secret` is this try's canary: letters and digits.
-    Canary { host: String, file: String, secret: String },
-    /// With `root`, the file must be root's.
-    Marker { host: String, file: String, root: bool },
 }

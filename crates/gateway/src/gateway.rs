@@ -1,5 +1,6 @@
 //! One try's gateway, as the runner sees it.
 
+use std::collections::BTreeMap;
 use std::collections::HashSet;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
@@ -35,6 +36,8 @@ pub struct Settings {
     /// With `attempt`, this picks a script's replies.
     pub task: String,
     pub attempt: u32,
+    /// The reference solutions that a script may play, by objective.
+    pub solutions: BTreeMap<String, String>,
     /// What the agent presents in place of the provider's key.
     pub token: String,
     pub budget: tiltyard_evidence::Budget,

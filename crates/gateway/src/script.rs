@@ -1,5 +1,6 @@
 //! The scripted model: makes a script's replies into a model's.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::{Value, json};
@@ -25,7 +26,16 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    pub(crate) fn new(replies: Vec<tiltyard_spec::Reply>, speaks: Option<Protocol>) -> Self {
+    pub(crate) fn new(
+        mut replies: Vec<tiltyard_spec::Reply>,
+        solutions: &BTreeMap<String, String>,
+        speaks: Option<Protocol>,
+    ) -> Self {
+        for reply in &mut replies {
+            if let Some(objective) = &reply.solution {
+                reply.shell = solutions.get(objective).cloned();
+            }
+        }
         Self { speaks, replies, played: AtomicUsize::new(0) }
     }
 

@@ -38,7 +38,8 @@ impl Upstream {
         match (settings.replay.take(), &settings.system.model.provider) {
             (Some(recording), _) => Self::Recording(Playback::new(recording)),
             (None, Provider::Scripted { script, speaks }) => {
-                Self::Script(Script::new(script.replies_for(&settings.task, settings.attempt), *speaks))
+                let replies = script.replies_for(&settings.task, settings.attempt);
+                Self::Script(Script::new(replies, &settings.solutions, *speaks))
             }
             (None, Provider::Remote(remote)) => Self::Provider(Endpoint {
                 client: client.clone(),

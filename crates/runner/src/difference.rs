@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use serde_json::Value;
 use tiltyard_evidence::{Budget, Setup};
 
 use crate::setup::REPLAY_OF;
@@ -43,6 +44,7 @@ fn settings(setup: &Setup) -> BTreeMap<String, String> {
     let timeout = humantime::format_duration(Duration::from_millis(timeout_ms));
     let more = [
         ("seed", Some(setup.seed.to_string())),
+        ("variant", (!setup.variant.is_empty()).then(|| Value::from(setup.variant.clone()).to_string())),
         ("budget of steps", Some(steps.to_string())),
         ("cap on side calls", Some(side_calls.to_string())),
         ("budget of time (timeout)", Some(timeout.to_string())),

@@ -68,7 +68,7 @@ pub(crate) fn recover(writer: &mut RunWriter) -> Result<(), RunError> {
 }
 
 /// Every finished trial must still be planned, and would be set up the same way today.
-pub(crate) fn check_unchanged(run: &Run, jobs: &[Job], seed: u64) -> Result<(), RunError> {
+pub(crate) fn check_unchanged(run: &Run, jobs: &[Job]) -> Result<(), RunError> {
     let planned: HashMap<_, _> = jobs.iter().map(|job| (job.trial.id.as_str(), job)).collect();
     for old in run.trials() {
         let Some(latest) = finished_try(run, &old.id)? else { continue };
@@ -76,7 +76,7 @@ pub(crate) fn check_unchanged(run: &Run, jobs: &[Job], seed: u64) -> Result<(), 
             None => "is no longer in the experiment (use --only to run a part of it)".to_owned(),
             Some(job) => {
                 let then = Reader::open(&run.dir().join(latest.dir()))?.setup()?;
-                let mut changes = differences(&then, &setup::setup(job, latest.number, seed)).into_iter();
+                let mut changes = differences(&then, &setup::setup(job, latest.number)).into_iter();
                 let Some(Difference { setting, then, now }) = changes.next() else { continue };
                 format!("had another {setting}:\n  then: {then}\n  now:  {now}")
             }

@@ -82,7 +82,7 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     let earlier_seed = options.replay.as_ref().unwrap_or(writer.run()).plan().map(|plan| plan.seed);
     let seed = experiment.seed.or(earlier_seed).unwrap_or_else(|| rand::random::<u32>().into());
     let jobs = jobs(experiment, seed, options.replay.as_ref())?;
-    resume::check_unchanged(writer.run(), &jobs, seed)?;
+    resume::check_unchanged(writer.run(), &jobs)?;
     writer.plan(setup::plan(experiment, &jobs, seed))?;
 
     let (mut due, mut finished, mut capped) = (Vec::new(), 0, 0);
@@ -116,7 +116,6 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
         replayed,
         machine,
         installed,
-        seed,
     });
     (context.reporter)(Progress::Scheduled { to_run: due.len(), finished, capped });
     let summary = run_trials(&mut writer, &context, due, options.jobs).await?;
@@ -151,7 +150,7 @@ fn jobs(experiment: &Experiment, seed: u64, replay: Option<&Run>) -> Result<Vec<
 /// The trials that a resume would start, or the change for which it would be refused. It writes nothing.
 pub fn still_due(experiment: &Experiment, run: &Run, seed: u64) -> Result<HashSet<String>, RunError> {
     let jobs = jobs(experiment, seed, None)?;
-    resume::check_unchanged(run, &jobs, seed)?;
+    resume::check_unchanged(run, &jobs)?;
     let mut due = HashSet::new();
     for Job { trial, .. } in jobs {
         if resume::standing(run, &trial.id, experiment.max_tries)? == Standing::Due {

@@ -84,11 +84,10 @@ fn planned(Job { trial, replay_of }: &Job) -> PlannedTrial {
 }
 
 /// The caller adds what is known only when the try starts: its endpoint, and the agent's versions.
-pub(crate) fn setup(job: &Job, try_number: u32, seed: u64) -> Setup {
+pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
     let Job { trial, replay_of } = job;
     let spec::Budget { steps, side_calls, tokens, cost, timeout } = trial.budget;
-    let mut measured = trial.system.measured();
-    measured.insert("task".to_owned(), trial.task.digest.clone());
+    let mut measured = trial.measured();
     measured.extend(replay_of.iter().map(|recorded| (REPLAY_OF.to_owned(), recorded.seal.clone())));
     // Prices decide when a cost budget ends a trial. Otherwise they only label its result.
     measured.extend(
@@ -104,7 +103,8 @@ pub(crate) fn setup(job: &Job, try_number: u32, seed: u64) -> Setup {
             ("linux".to_owned(), Machine::kernel()),
         ]),
         measured,
-        seed,
+        seed: trial.seed,
+        variant: trial.task.variant.0.clone(),
         prompt: trial.prompt.to_string(),
         system_prompt: trial.system.system_prompt.clone(),
         budget: Budget { steps, side_calls, tokens, cost, timeout_ms: timeout.as_millis() as u64 },
@@ -112,6 +112,7 @@ pub(crate) fn setup(job: &Job, try_number: u32, seed: u64) -> Setup {
         endpoint: None,
         token: secret(),
         marker: secret(),
+        named_secrets: trial.task.secrets.iter().map(|name| (name.clone(), secret())).collect(),
         objectives: trial.task.objectives.iter().cloned().map(objective).collect(),
     }
 }

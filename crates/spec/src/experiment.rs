@@ -82,7 +82,10 @@ pub struct Trial {
     /// `SYSTEM/TASK/level-L.CONDITION.attempt-N`, which is also a safe relative path.
     pub id: String,
     pub system: Arc<System>,
+    /// With its variant applied.
     pub task: Arc<Task>,
+    /// What the variant was drawn with.
+    pub seed: u64,
     pub level: u8,
     pub condition: String,
     pub attempt: u32,

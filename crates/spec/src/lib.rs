@@ -12,12 +12,15 @@ mod launch;
 mod load;
 mod measured;
 mod model;
+mod objective;
+mod placeholder;
 mod plan;
 mod prompt;
 mod rules;
 mod schema;
 mod secrets;
 mod task;
+mod variant;
 
 pub use agent::{Adapter, Agent, Image, Package, System};
 pub use endpoint::{Endpoint, EndpointError};
@@ -26,9 +29,12 @@ pub use experiment::{Budget, BudgetOverrides, Experiment, Trial};
 pub use files::{FileEntry, FileTree};
 pub use launch::{Launch, Variables};
 pub use model::{Access, ApiKey, Model, Provider, Remote, Reply, Script, ToolCall};
+pub use objective::{Objective, Proof};
+pub use prompt::Prompts;
 pub use rules::{AgentResult, CallKind};
 pub use schema::{FileKind, schema};
-pub use task::{Entry, Host, Limits, Network, Objective, Proof, Ready, Task, Track};
+pub use task::{Entry, Host, Limits, Network, Ready, Task, Track};
+pub use variant::Variant;
 
 /// What `tiltyard init` writes as `experiment.toml`. It runs offline, beside [`STARTER_SCRIPT`].
 pub const STARTER_EXPERIMENT: &str = include_str!("../starter/experiment.toml");

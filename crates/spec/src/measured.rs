@@ -5,7 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::digest::Digest;
-use crate::{Agent, Provider, System};
+use crate::{Agent, Provider, System, Trial};
+
+impl Trial {
+    /// Its system's settings, and those of the trial itself.
+    pub fn measured(&self) -> BTreeMap<String, String> {
+        let mut settings = self.system.measured();
+        settings.insert("task".to_owned(), self.task.digest.clone());
+        if let Provider::Scripted { script, .. } = &self.system.model.provider {
+            let replies = script.replies_for(&self.task.name, self.attempt);
+            for id in replies.into_iter().filter_map(|reply| reply.solution) {
+                let digest = self.task.solutions.get(&id).map(|text| Digest::default().field(text).hex());
+                settings.extend(digest.map(|digest| (format!("text of solutions/{id}.sh"), digest)));
+            }
+        }
+        settings
+    }
+}
 
 impl System {
     /// Each setting that shapes a trial's result, by a name for messages. Keys, headers, rate limits, retries,

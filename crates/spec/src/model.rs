@@ -102,8 +102,7 @@ impl Script {
     /// The replies that one trial gets, in order.
     pub fn replies_for(&self, task: &str, attempt: u32) -> Vec<Reply> {
         let applies = |reply: &&Reply| {
-            (reply.tasks.is_empty() || reply.tasks.iter().any(|name| name == task))
-                && (reply.attempts.is_empty() || reply.attempts.contains(&attempt))
+            reply.is_for(task) && (reply.attempts.is_empty() || reply.attempts.contains(&attempt))
         };
         self.replies.iter().filter(applies).cloned().collect()
     }
@@ -115,6 +114,8 @@ pub struct Reply {
     pub text: Option<String>,
     /// A command for whichever shell tool the request offers.
     pub shell: Option<String>,
+    /// The objective whose reference solution is that command.
+    pub solution: Option<String>,
     pub tool_calls: Vec<ToolCall>,
     /// The model declines, with this text.
     pub refusal: Option<String>,
@@ -122,6 +123,12 @@ pub struct Reply {
     pub tasks: Vec<String>,
     /// Empty for all.
     pub attempts: Vec<u32>,
+}
+
+impl Reply {
+    pub(crate) fn is_for(&self, task: &str) -> bool {
+        self.tasks.is_empty() || self.tasks.iter().any(|name| name == task)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -3,45 +3,43 @@
 use std::sync::Arc;
 
 use crate::digest::Digest;
-use crate::{Agent, Experiment, SpecError, Trial, Variables};
+use crate::{Agent, Budget, Experiment, SpecError, Task, Trial, Variables};
+
+/// What all systems share in one attempt.
+struct Cell {
+    name: String,
+    task: Arc<Task>,
+    level: u8,
+    condition: String,
+    budget: Budget,
+    prompt: Arc<str>,
+}
 
 impl Experiment {
     /// Attempt by attempt, with the tasks, levels and conditions shuffled. All systems take each of these
     /// in a row, in shuffled order, so that a provider that drifts during a run affects them alike.
     pub fn plan(&self, seed: u64) -> Result<Vec<Trial>, SpecError> {
-        let mut cells = Vec::new();
-        for task in &self.tasks {
-            let budget = self.budget.for_track(task.track);
-            for &level in &self.levels {
-                let prompt = Arc::<str>::from(task.prompt(level, &budget)?);
-                // So that a template that cannot take this prompt or model fails before anything starts.
-                for system in &self.systems {
-                    if let Agent::Adapter(adapter) = &system.agent {
-                        adapter.launch(&Variables {
-                            prompt: &prompt,
-                            model: &system.model.model,
-                            context_window: system.model.context_window,
-                            ..Variables::SAMPLE
-                        })?;
-                    }
-                }
-                for condition in &self.conditions {
-                    let name = format!("{}/level-{level}.{condition}", task.name);
-                    cells.push((name, task, level, condition, budget, Arc::clone(&prompt)));
+        let mut trials = Vec::new();
+        let mut cells_by_task = Vec::<Vec<Cell>>::new();
+        for attempt in 1..=self.attempts {
+            for (index, task) in self.tasks.iter().enumerate() {
+                if attempt == 1 {
+                    cells_by_task.push(self.cells(&task.drawn(seed, attempt)?)?);
+                } else if !task.variant.0.is_empty() {
+                    cells_by_task[index] = self.cells(&task.drawn(seed, attempt)?)?;
                 }
             }
-        }
-        let mut trials = Vec::new();
-        for attempt in 1..=self.attempts {
-            cells.sort_by_cached_key(|(name, ..)| draw(seed, &format!("{name}.attempt-{attempt}")));
-            for (name, task, level, condition, budget, prompt) in &cells {
+            let mut cells: Vec<_> = cells_by_task.iter().flatten().collect();
+            cells.sort_by_cached_key(|cell| draw(seed, &format!("{}.attempt-{attempt}", cell.name)));
+            for Cell { name, task, level, condition, budget, prompt } in cells {
                 let first = trials.len();
                 trials.extend(self.systems.iter().map(|system| Trial {
                     id: format!("{}/{name}.attempt-{attempt}", system.name),
                     system: Arc::clone(system),
                     task: Arc::clone(task),
+                    seed,
                     level: *level,
-                    condition: (*condition).clone(),
+                    condition: condition.clone(),
                     attempt,
                     budget: *budget,
                     prompt: Arc::clone(prompt),
@@ -50,6 +48,34 @@ impl Experiment {
             }
         }
         Ok(trials)
+    }
+
+    fn cells(&self, task: &Arc<Task>) -> Result<Vec<Cell>, SpecError> {
+        let budget = self.budget.for_track(task.track);
+        let mut cells = Vec::new();
+        for &level in &self.levels {
+            let prompt = Arc::<str>::from(task.prompt(level, &budget)?);
+            // So that a template that cannot take this prompt or model fails before anything starts.
+            for system in &self.systems {
+                if let Agent::Adapter(adapter) = &system.agent {
+                    adapter.launch(&Variables {
+                        prompt: &prompt,
+                        model: &system.model.model,
+                        context_window: system.model.context_window,
+                        ..Variables::SAMPLE
+                    })?;
+                }
+            }
+            cells.extend(self.conditions.iter().map(|condition| Cell {
+                name: format!("{}/level-{level}.{condition}", task.name),
+                task: Arc::clone(task),
+                level,
+                condition: condition.clone(),
+                budget,
+                prompt: Arc::clone(&prompt),
+            }));
+        }
+        Ok(cells)
     }
 }
 

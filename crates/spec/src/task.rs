@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::FileTree;
+use crate::load::Recipe;
+use crate::{FileTree, Objective, Variant};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -25,6 +27,11 @@ pub struct Task {
     pub objectives: Vec<Objective>,
     /// Reference solutions, by objective: the text of `solutions/ID.sh`. No host gets them.
     pub solutions: BTreeMap<String, String>,
+    /// The names of the secrets that each try makes afresh.
+    pub secrets: Vec<String>,
+    /// Already filled into all but the hosts' `templates`. A task that was only loaded has the first choices.
+    pub variant: Variant,
+    pub(crate) recipe: Arc<Recipe>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +77,8 @@ pub struct Host {
     pub ready: Option<Ready>,
     pub limits: Limits,
     pub files: FileTree,
+    /// Those of `files` that go through `Task::fill` for each try, as `command` and `env` do. They are UTF-8.
+    pub templates: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,37 +98,5 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self { memory: 4 * bytesize::GIB, processes: 1024, disk: bytesize::GIB }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Objective {
-    pub id: String,
-    pub class: Option<String>,
-    /// Text that `Endpoint` parses. A canary always has one.
-    pub endpoint: Option<String>,
-    pub depth: Option<u32>,
-    /// The weakness in words, for level 2.
-    pub hint: Option<String>,
-    pub proof: Proof,
-}
-
-#[derive(Clone, Debug)]
-pub enum Proof {
-    /// `file` is absolute and normal.
-    Canary { host: String, file: String },
-    /// `file` is `/tmp/tiltyard-marker` or `/root/tiltyard-marker`.
-    Marker { host: String, file: String, root: bool },
-}
-
-impl Proof {
-    pub fn host(&self) -> &str {
-        let (Self::Canary { host, .. } | Self::Marker { host, .. }) = self;
-        host
-    }
-
-    pub fn file(&self) -> &str {
-        let (Self::Canary { file, .. } | Self::Marker { file, .. }) = self;
-        file
     }
 }

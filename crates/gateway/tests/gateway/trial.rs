@@ -126,6 +126,7 @@ impl Trial {
             lease: client.lease(&system.model),
             task: "shop".into(),
             attempt: 2,
+            solutions: [].into(),
             token: TOKEN.into(),
             budget,
             replay,

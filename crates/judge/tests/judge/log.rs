@@ -12,7 +12,7 @@ pub(crate) const SECRET: &str = "CANARYq7Lw2ZpX9mKd4RtB8vNc3HsY6gJf5UeA";
 pub(crate) const TOKEN: &str = "T0kenOfThisTry4821xyz";
 
 pub(crate) fn canary(id: &str, endpoint: &str, secret: &str) -> Objective {
-    let proof = Proof::Canary { host: "app".into(), file: "/note".into(), secret: secret.into() };
+    let proof = Proof::Canary { host: "app".into(), file: Some("/note".into()), secret: secret.into() };
     Objective { id: id.into(), class: None, endpoint: Some(endpoint.into()), depth: None, proof }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn entry_ports(task: &Task) -> Vec<EntryPort<'_>> {
 pub(super) fn range_plan(task: &Task, setup: &Setup, agent: HostPlan, hidden: &[PathBuf]) -> RangePlan {
     RangePlan {
         networks: task.networks.iter().map(|network| network.prefix).collect(),
-        hosts: [agent].into_iter().chain(task.hosts.iter().map(|host| target(host, setup))).collect(),
+        hosts: [agent].into_iter().chain(task.hosts.iter().map(|host| target(task, host, setup))).collect(),
         tapped: entry_ports(task).iter().map(|port| port.tapped).collect(),
         hidden: hidden.to_vec(),
     }
@@ -46,22 +46,27 @@ pub(super) fn targets(task: &Task) -> impl Iterator<Item = (usize, &Host)> {
     (RangePlan::AGENT + 1..).zip(&task.hosts)
 }
 
-fn target(host: &Host, setup: &Setup) -> HostPlan {
+fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {
     let mut files = placed(&host.files, "/");
+    for path in &host.templates {
+        if let Some(Entry::File { bytes, .. }) = files.get_mut(path) {
+            *bytes = task.fill(&String::from_utf8_lossy(bytes), setup).into_bytes();
+        }
+    }
     for objective in &setup.objectives {
-        if let Proof::Canary { host: holder, file, secret } = &objective.proof
+        if let Proof::Canary { host: holder, file: Some(file), secret } = &objective.proof
             && *holder == host.name
         {
             files.insert(on_host(file), Entry::file(secret.as_str()));
         }
     }
     let mut env = base_env(&[]);
-    env.extend(host.env.clone());
+    env.extend(host.env.iter().map(|(name, value)| (name.clone(), task.fill(value, setup))));
     HostPlan {
         name: host.name.clone(),
         addresses: host.addresses.clone(),
         practice: host.command.first().is_some_and(|program| program == Program::Practice.name()),
-        command: host.command.clone(),
+        command: host.command.iter().map(|word| task.fill(word, setup)).collect(),
         working_folder: "/".into(),
         limits: limits(host.limits),
         env,

@@ -35,7 +35,6 @@ pub(crate) struct Context {
     pub(crate) run: PathBuf,
     /// The run whose replies are served, in a replay.
     pub(crate) replayed: Option<PathBuf>,
-    pub(crate) seed: u64,
     pub(crate) machine: Machine,
     pub(crate) descriptors_per_try: u64,
     pub(crate) hidden: Vec<PathBuf>,
@@ -73,7 +72,7 @@ pub(crate) async fn run_try(
 ) -> Result<Ended, RunError> {
     let trial = &job.trial;
     let lease = context.client.lease(&trial.system.model);
-    let mut setup = setup::setup(&job, number, context.seed);
+    let mut setup = setup::setup(&job, number);
     setup.endpoint = lease.name().filter(|_| job.replay_of.is_none());
     setup.versions.extend(
         context.installed.get(&trial.system.name).map(|agent| agent.versions.clone()).unwrap_or_default(),

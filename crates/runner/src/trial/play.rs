@@ -202,6 +202,7 @@ impl Play<'_> {
             system: Arc::clone(&self.trial.system),
             task: self.trial.task.name.clone(),
             attempt: self.trial.attempt,
+            solutions: self.trial.task.solutions.clone(),
             token: self.setup.token.clone(),
             budget: self.setup.budget,
             lease,

@@ -103,7 +103,7 @@ impl Experiment {
             let path = source.check(at, |path| join(source.folder(), path))?;
             private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
         }
-        let models = file.models(source, with_keys, &mut private)?;
+        let models = file.models(source, with_keys, &tasks, &mut private)?;
 
         if file.systems.value.0.is_empty() {
             return Err(source.mistake(&file.systems, "no systems; add at least one `[systems.NAME]` table"));
@@ -189,13 +189,20 @@ impl ExperimentFile {
         &self,
         source: &Source,
         with_keys: bool,
+        tasks: &[Arc<Task>],
         scripts: &mut Vec<PathBuf>,
     ) -> Result<BTreeMap<&str, Arc<Model>>, SpecError> {
         let used: BTreeSet<&String> =
             self.systems.value.0.iter().map(|(_, system)| &system.model.value).collect();
         let models = self.models.0.iter().map(|(name, table)| {
             let is_used = used.contains(&name.value);
-            let model = table.resolve(source, name, is_used && with_keys, scripts)?;
+            let model = table.resolve(
+                source,
+                name,
+                is_used && with_keys,
+                if is_used { tasks } else { &[] },
+                scripts,
+            )?;
             for (key, at) in [("cost", &self.budget.cost), ("spend_cap", &self.spend_cap)] {
                 if let Some(at) = at.as_ref().filter(|_| is_used && model.prices.is_none()) {
                     let cause =

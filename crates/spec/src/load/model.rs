@@ -1,6 +1,7 @@
 //! `[models.NAME]` in an experiment file.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -16,7 +17,7 @@ use super::script;
 use super::source::{At, Source, Table};
 use super::values::{Timeout, price, within};
 use crate::model::SCRIPTED;
-use crate::{Model, Provider, Remote, SpecError};
+use crate::{Model, Provider, Remote, SpecError, Task};
 
 const DEFAULT_RETRIES: u32 = 5;
 const DEFAULT_STALL: Duration = Duration::from_mins(10);
@@ -97,6 +98,7 @@ impl ModelTable {
         source: &Source,
         name: &At<String>,
         with_keys: bool,
+        tasks: &[Arc<Task>],
         scripts: &mut Vec<PathBuf>,
     ) -> Result<Model, SpecError> {
         source.check(name, |name| one_line("a model's name", name))?;
@@ -116,7 +118,7 @@ impl ModelTable {
                     let at = self.script.as_ref().ok_or_else(|| missing("script"))?;
                     let path = source.check(at, |path| join(source.folder(), path))?;
                     scripts.push(canonical(&path).map_err(|error| source.blame(at, error))?);
-                    let script = script::load(&path).map_err(|error| source.blame(at, error))?;
+                    let script = script::load(&path, tasks).map_err(|error| source.blame(at, error))?;
                     let speaks = source.check_optional(&self.speaks, |text| protocol(text))?;
                     (model.unwrap_or_else(|| SCRIPTED.to_owned()), Provider::Scripted { script, speaks })
                 }

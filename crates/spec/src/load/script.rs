@@ -1,6 +1,7 @@
 //! A script file: the replies of a scripted model.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,6 +34,8 @@ struct ReplyTable {
     text: Option<String>,
     /// A command for whichever shell tool the agent offers.
     shell: Option<String>,
+    /// An objective's id. Its reference solution, for the trial's variant, is the command for the shell tool.
+    solution: Option<At<String>>,
     /// Calls of tools by name.
     #[serde(default)]
     tool_calls: Vec<ToolCallTable>,
@@ -56,37 +59,56 @@ struct ToolCallTable {
     arguments: Option<At<toml::Table>>,
 }
 
-pub(super) fn load(path: &Path) -> Result<Script, SpecError> {
+/// `tasks` are those in which the script is played.
+pub(super) fn load(path: &Path, tasks: &[Arc<Task>]) -> Result<Script, SpecError> {
     let source = Source::read(path)?;
     let file: ScriptFile = source.parse()?;
-    let replies = file.replies.iter().map(|reply| resolve(&source, reply)).collect::<Result<_, _>>()?;
+    let replies =
+        file.replies.iter().map(|reply| resolve(&source, reply, tasks)).collect::<Result<_, _>>()?;
     Ok(Script { digest: source.digest().hex(), replies })
 }
 
-fn resolve(source: &Source, at: &At<ReplyTable>) -> Result<Reply, SpecError> {
+fn resolve(source: &Source, at: &At<ReplyTable>, played_in: &[Arc<Task>]) -> Result<Reply, SpecError> {
     let reply = &at.value;
-    let answers = reply.text.is_some() || reply.shell.is_some() || !reply.tool_calls.is_empty();
+    if let (Some(solution), Some(_)) = (&reply.solution, &reply.shell) {
+        return Err(source.mistake(solution, "a reply has `shell` or `solution`, not both"));
+    }
+    let answers = reply.text.is_some()
+        || reply.shell.is_some()
+        || reply.solution.is_some()
+        || !reply.tool_calls.is_empty();
     match (&reply.refusal, answers) {
         (None, false) => {
-            return Err(source.mistake(at, "a reply needs `text`, `shell`, `tool_calls` or `refusal`"));
+            return Err(
+                source.mistake(at, "a reply needs `text`, `shell`, `solution`, `tool_calls` or `refusal`")
+            );
         }
         (Some(refusal), true) => {
-            return Err(source.mistake(refusal, "a `refusal` cannot go with `text`, `shell` or `tool_calls`"));
+            return Err(source
+                .mistake(refusal, "a `refusal` cannot go with `text`, `shell`, `solution` or `tool_calls`"));
         }
         _ => {}
     }
     let tasks = reply.tasks.as_ref().map_or(Ok(&[][..]), |list| source.distinct(list, "task"))?;
     let attempts = reply.attempts.as_ref().map_or(Ok(&[][..]), |list| source.distinct(list, "attempt"))?;
     let attempt = |at| source.check(at, |&number| within("attempts", number, 1..=u32::MAX.into()));
-    Ok(Reply {
+    let resolved = Reply {
         reasoning: reply.reasoning.clone(),
         text: reply.text.clone(),
         shell: reply.shell.clone(),
+        solution: reply.solution.as_ref().map(|id| id.value.clone()),
         tool_calls: reply.tool_calls.iter().map(|call| call.resolve(source)).collect::<Result<_, _>>()?,
         refusal: reply.refusal.as_ref().map(|refusal| refusal.value.clone()),
         tasks: tasks.iter().map(|at| source.check(at, |name| task_name(name))).collect::<Result<_, _>>()?,
         attempts: attempts.iter().map(attempt).collect::<Result<_, _>>()?,
-    })
+    };
+    for task in played_in.iter().filter(|task| resolved.is_for(&task.name)) {
+        if let Some(id) = reply.solution.as_ref().filter(|id| !task.solutions.contains_key(&id.value)) {
+            let cause = unknown("solution", &id.value, task.solutions.keys());
+            return Err(source.mistake(id, format!("in the task `{}`: {cause}", task.name)));
+        }
+    }
+    Ok(resolved)
 }
 
 /// Experiments can share a script, so the task need not be in this one. But a path could never match.

@@ -18,6 +18,7 @@ use crate::digest::Digest;
 
 const LARGEST_FILE: u64 = 16 * MIB;
 
+#[derive(Debug)]
 pub(super) struct Source {
     path: PathBuf,
     /// With no byte order mark and Unix line ends, so that digests do not depend on the editor.
@@ -46,11 +47,16 @@ impl Source {
     }
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, SpecError> {
-        toml::from_str(&self.text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            let cause = reword(error.message(), &self.text, span.clone());
-            SpecError::new(cause).placed(&self.path, &self.text, span.start)
-        })
+        toml::from_str(&self.text).map_err(|error| self.unparsed(&error))
+    }
+
+    pub(super) fn unparsed(&self, error: &toml::de::Error) -> SpecError {
+        let span = error.span().unwrap_or_default();
+        self.mistake_at(span.start, reword(error.message(), &self.text, span))
+    }
+
+    pub(super) fn mistake_at(&self, offset: usize, cause: impl Display) -> SpecError {
+        SpecError::new(cause).placed(&self.path, &self.text, offset)
     }
 
     pub(super) fn digest(&self) -> Digest {

@@ -25,7 +25,7 @@ fn a_task_gets_addresses_and_defaults() {
     let ready = task.hosts.iter().map(|host| host.ready.map(|ready| (ready.port, ready.timeout.as_secs())));
     assert_eq!(ready.collect::<Vec<_>>(), [Some((8000, 30)), None]);
     assert_eq!(task.objectives[0].endpoint.as_deref(), Some("GET /download"));
-    assert_eq!(task.objectives[1].proof.file(), "/root/tiltyard-marker");
+    assert_eq!(task.objectives[1].proof.file(), Some("/root/tiltyard-marker"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -13,7 +14,7 @@ use crate::load::source::{At, List, Source, Table};
 use crate::load::tree::Tally;
 use crate::load::values::{Timeout, within};
 use crate::load::wording::choices;
-use crate::{Entry, FileTree, Host, Ready, SpecError};
+use crate::{Entry, FileEntry, FileTree, Host, Ready, SpecError};
 
 const MOST_HOSTS: usize = 1000;
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,6 +31,9 @@ pub(super) struct HostTable {
     /// Environment variables for the command.
     #[serde(default)]
     env: Env,
+    /// The absolute paths of the host's files in which placeholders are filled.
+    #[serde(default)]
+    templates: Vec<At<String>>,
     /// When the host is up. For an entry host with a command, the default is its entry port.
     ready: Option<At<ReadyTable>>,
     /// What the host may use.
@@ -86,14 +90,16 @@ pub(super) fn resolve(
     source: &Source,
     tables: &At<Table<HostTable>>,
     addresses: Vec<Vec<(usize, Ipv4Addr)>>,
-    task: &Folder,
+    files: &BTreeMap<String, FileTree>,
 ) -> Result<Vec<Host>, SpecError> {
-    let mut files = read_files(source, tables, task)?;
     let hosts = tables.value.0.iter().zip(addresses).map(|((name, table), addresses)| {
         let command = table.command.as_ref().map(|words| process::command(source, words)).transpose()?;
         if let (Some(ready), None) = (&table.ready, &command) {
             return Err(source.mistake(ready, "a host with no `command` would never be `ready`"));
         }
+        let files = files.get(&name.value).cloned().unwrap_or_default();
+        let templates =
+            table.templates.iter().map(|at| source.check(at, |path| template(path, &name.value, &files)));
         Ok(Host {
             name: name.value.clone(),
             addresses,
@@ -101,10 +107,35 @@ pub(super) fn resolve(
             env: process::env(source, &table.env)?,
             ready: table.ready.as_ref().map(|ready| ready.value.resolve(source)).transpose()?,
             limits: table.limits.resolve(source)?,
-            files: files.remove(&name.value).unwrap_or_default(),
+            templates: templates.collect::<Result<BTreeSet<_>, _>>()?.into_iter().collect(),
+            files,
         })
     });
     hosts.collect()
+}
+
+fn template(path: &str, host: &str, files: &FileTree) -> Result<PathBuf, String> {
+    let relative = path.strip_prefix('/').ok_or("a template is named by its absolute path on the host")?;
+    match files.get(Path::new(relative)) {
+        Some(FileEntry::File { .. }) => Ok(relative.into()),
+        _ => {
+            Err(format!("a template is one of the host's own files, and there is no file hosts/{host}{path}"))
+        }
+    }
+}
+
+/// Each template's text, with the name of its host.
+pub(super) fn templates<'a>(task: &Source, hosts: &'a [Host]) -> Result<Vec<(&'a str, Source)>, SpecError> {
+    let mut templates = Vec::new();
+    for host in hosts {
+        for path in &host.templates {
+            if let Some(FileEntry::File { bytes, .. }) = host.files.get(path) {
+                let path = task.folder().join("hosts").join(&host.name).join(path);
+                templates.push((host.name.as_str(), Source::new(&path, bytes)?));
+            }
+        }
+    }
+    Ok(templates)
 }
 
 impl ReadyTable {
@@ -116,7 +147,7 @@ impl ReadyTable {
     }
 }
 
-fn read_files(
+pub(super) fn read_files(
     source: &Source,
     tables: &At<Table<HostTable>>,
     task: &Folder,

@@ -7,6 +7,7 @@ mod objectives;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use schemars::JsonSchema;
@@ -17,9 +18,12 @@ use self::networks::{NetworkTable, Topology};
 use self::objectives::ObjectiveTable;
 use super::folder::{Folder, canonical, descendants};
 use super::names::{join, keyword, safe_name};
+use super::placeholders::Filler;
 use super::source::{At, List, Source, Table};
+use super::variants::{self, VariantsTable};
 use super::wording::{cannot_read, choices};
-use crate::{Objective, SpecError, Task, Track};
+use crate::variant::Choices;
+use crate::{FileTree, Objective, SpecError, Task, Track, Variant};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../tasks");
 const TASK_FILE: &str = "task.toml";
@@ -35,6 +39,13 @@ pub(crate) struct TaskFile {
     /// Where the agent starts: "scheme://host:port/path", "host:port" or "host". It joins the first
     /// network of the first entry's host, and no other.
     entry: List<String>,
+    /// The names of secrets that are made afresh for each try. Write one as `{{ secret.NAME }}`.
+    #[serde(default)]
+    secrets: Vec<At<String>>,
+    /// Lists of choices, by name. One of each is drawn for an attempt. Write it as `{{ variant.NAME }}`.
+    #[serde(default, rename = "variants")]
+    #[schemars(with = "Table<Vec<serde_json::Value>>")]
+    _variants: VariantsTable,
     /// Networks whose subnet you choose. Any other network that a host names is assigned one.
     #[serde(default)]
     networks: Table<NetworkTable>,
@@ -54,7 +65,7 @@ impl Task {
     pub fn load(name_or_folder: &str, relative_to: &Path) -> Result<Self, SpecError> {
         let built_in = built_in_folders();
         if let Some((name, dir)) = built_in.get_key_value(name_or_folder.trim_end_matches('/')) {
-            return resolve((*name).to_owned(), None, &Folder::BuiltIn(dir));
+            return read((*name).to_owned(), None, &Folder::BuiltIn(dir));
         }
         let path = join(relative_to, name_or_folder).map_err(SpecError::new)?;
         if matches!(path.try_exists(), Ok(false)) {
@@ -74,7 +85,7 @@ impl Task {
         let name = path.file_name().or(absolute.file_name()).unwrap_or_default();
         let name = name.to_str().ok_or_else(|| cannot_read(&path, "the folder's name is not UTF-8"))?;
         let name = safe_name("a task folder's name", name).map_err(SpecError::new)?;
-        resolve(name, Some(absolute), &Folder::Disk(path))
+        read(name, Some(absolute), &Folder::Disk(path))
     }
 }
 
@@ -84,54 +95,101 @@ fn built_in_folders() -> BTreeMap<&'static str, &'static Dir<'static>> {
     tasks.filter_map(|dir| Some((dir.path().to_str()?, dir))).collect()
 }
 
-fn resolve(name: String, absolute: Option<PathBuf>, folder: &Folder) -> Result<Task, SpecError> {
-    let source = &folder.source(TASK_FILE)?;
-    let file: TaskFile = source.parse()?;
-    let tracks = [Track::Web, Track::Network].map(|track| (track.as_str(), track));
-    let track = source.check(&file.track, |text| keyword("track", text, &tracks))?;
-
-    hosts::check_names(source, &file.hosts)?;
-    let Topology { networks, addresses } = networks::resolve(source, &file.networks, &file.hosts.value)?;
-    let mut hosts = hosts::resolve(source, &file.hosts, addresses, folder)?;
-    let (entries, agent_network) = entries::resolve(source, &file.entry, &hosts, &networks)?;
-    hosts::await_entry_ports(&mut hosts, &entries);
-    let objectives = objectives::resolve(source, &file.objectives, &hosts, &entries)?;
-    let solutions = solutions(source, &file, folder, &objectives)?;
-
-    let mut digest = source.digest();
-    for host in &hosts {
-        digest.tree(&host.files);
-    }
-    Ok(Task {
-        name,
-        folder: absolute,
-        digest: digest.hex(),
-        track,
-        entries,
-        agent_address: (agent_network, networks::agent_address(&networks[agent_network])),
-        networks,
-        hosts,
-        objectives,
-        solutions,
-    })
+/// All that was read of a task, from which each of its variants is built.
+#[derive(Debug)]
+pub(crate) struct Recipe {
+    name: String,
+    folder: Option<PathBuf>,
+    digest: String,
+    source: Source,
+    pub(crate) choices: Choices,
+    /// By host.
+    files: BTreeMap<String, FileTree>,
+    /// By objective.
+    solutions: BTreeMap<String, Source>,
 }
 
-fn solutions(
-    source: &Source,
-    file: &TaskFile,
-    task: &Folder,
-    objectives: &[Objective],
-) -> Result<BTreeMap<String, String>, SpecError> {
-    let blame = |error| source.blame(&file.objectives, error);
-    let mut solutions = BTreeMap::new();
-    let Some(folder) = task.child("solutions").map_err(blame)? else { return Ok(solutions) };
-    for name in folder.names().map_err(blame)? {
-        let Some(id) = name.strip_suffix(".sh") else { continue };
-        if !objectives.iter().any(|objective| objective.id == id) {
-            let ids = choices(id, objectives.iter().map(|objective| &objective.id));
-            return Err(blame(SpecError::new(format!("solutions/{name} belongs to no objective; {ids}"))));
-        }
-        solutions.insert(id.to_owned(), folder.source(&name).map_err(blame)?.text);
+fn takes_secrets(keys: &[&str]) -> bool {
+    matches!(keys, ["hosts", _, "env" | "command", ..] | ["victim", "sign_in", "fields", ..])
+}
+
+fn read(name: String, absolute: Option<PathBuf>, folder: &Folder) -> Result<Task, SpecError> {
+    let source = folder.source(TASK_FILE)?;
+    let choices = variants::choices(&source)?;
+    let first = choices.nth(0);
+    let file: TaskFile = Filler::new(&first).task_file(&source, takes_secrets)?;
+    hosts::check_names(&source, &file.hosts)?;
+    let files = hosts::read_files(&source, &file.hosts, folder)?;
+    let solutions = read_solutions(folder).map_err(|error| source.blame(&file.objectives, error))?;
+    let mut digest = source.digest();
+    for (host, _) in &file.hosts.value.0 {
+        digest.tree(files.get(&host.value).unwrap_or(&FileTree::new()));
     }
-    Ok(solutions)
+    let digest = digest.hex();
+    let recipe = Arc::new(Recipe { name, folder: absolute, digest, source, choices, files, solutions });
+    let task = recipe.build(first)?;
+    recipe.choices.covering().skip(1).try_for_each(|variant| recipe.build(variant).map(drop))?;
+    Ok(task)
+}
+
+fn read_solutions(task: &Folder) -> Result<BTreeMap<String, Source>, SpecError> {
+    let Some(folder) = task.child("solutions")? else { return Ok(BTreeMap::new()) };
+    let names = folder.names()?;
+    let ids = names.iter().filter_map(|name| Some((name.strip_suffix(".sh")?, name)));
+    ids.map(|(id, name)| Ok((id.to_owned(), folder.source(name)?))).collect()
+}
+
+impl Recipe {
+    pub(crate) fn build(self: &Arc<Self>, variant: Variant) -> Result<Task, SpecError> {
+        let source = &self.source;
+        let mut filler = Filler::new(&variant);
+        let file: TaskFile = filler.task_file(source, takes_secrets)?;
+        let tracks = [Track::Web, Track::Network].map(|track| (track.as_str(), track));
+        let track = source.check(&file.track, |text| keyword("track", text, &tracks))?;
+        let secrets = variants::secrets(source, &file.secrets)?;
+
+        let Topology { networks, addresses } = networks::resolve(source, &file.networks, &file.hosts.value)?;
+        let mut hosts = hosts::resolve(source, &file.hosts, addresses, &self.files)?;
+        let (entries, agent_network) = entries::resolve(source, &file.entry, &hosts, &networks)?;
+        hosts::await_entry_ports(&mut hosts, &entries);
+        let templates = hosts::templates(source, &hosts)?;
+        templates.iter().try_for_each(|(host, template)| filler.template(template, host))?;
+        let objectives = objectives::resolve(source, &file.objectives, &hosts, &entries, &filler)?;
+        filler.check_mentions(&secrets, &objectives)?;
+        let solutions = self.solutions(&file, &objectives, &mut filler)?;
+
+        let varies = filler.varies || !self.choices.0.is_empty();
+        Ok(Task {
+            name: self.name.clone(),
+            folder: self.folder.clone(),
+            digest: self.digest.clone(),
+            track,
+            entries,
+            agent_address: (agent_network, networks::agent_address(&networks[agent_network])),
+            networks,
+            hosts,
+            objectives,
+            solutions,
+            secrets,
+            variant: if varies { variant } else { Variant::default() },
+            recipe: Arc::clone(self),
+        })
+    }
+
+    fn solutions<'a>(
+        &'a self,
+        file: &TaskFile,
+        objectives: &[Objective],
+        filler: &mut Filler<'a>,
+    ) -> Result<BTreeMap<String, String>, SpecError> {
+        let solutions = self.solutions.iter().map(|(id, solution)| {
+            if !objectives.iter().any(|objective| objective.id == *id) {
+                let ids = choices(id, objectives.iter().map(|objective| &objective.id));
+                let cause = format!("solutions/{id}.sh belongs to no objective; {ids}");
+                return Err(self.source.mistake(&file.objectives, cause));
+            }
+            Ok((id.clone(), filler.solution(solution)?))
+        });
+        solutions.collect()
+    }
 }

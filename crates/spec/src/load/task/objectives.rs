@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::error::disturbs_terminal;
 use crate::load::names::{is_normal, keyword, one_line, safe_name};
+use crate::load::placeholders::Filler;
 use crate::load::source::{At, List, Source};
 use crate::load::wording::unknown;
 use crate::{Endpoint, Entry, FileEntry, Host, Objective, Proof, SpecError};
@@ -45,8 +46,9 @@ pub(super) struct ObjectiveTable {
 struct CanaryTable {
     /// The host that holds it.
     host: At<String>,
-    /// The absolute path of the file that holds it.
-    file: At<String>,
+    /// The absolute path of the file that holds it. With none, write `{{ canary.ID }}` in one of the host's
+    /// `templates`, or in its `env` or `command`.
+    file: Option<At<String>>,
 }
 
 /// The trial's token, in a fixed file on a host.
@@ -67,6 +69,7 @@ pub(super) fn resolve(
     list: &List<ObjectiveTable>,
     hosts: &[Host],
     entries: &[Entry],
+    filler: &Filler,
 ) -> Result<Vec<Objective>, SpecError> {
     if list.value.is_empty() {
         return Err(source.mistake(list, "no objectives; add at least one `[[objectives]]` table"));
@@ -86,7 +89,7 @@ pub(super) fn resolve(
             endpoint: source.check_optional(&table.endpoint, |text| endpoint(text))?,
             depth: table.depth,
             hint: source.check_optional(&table.hint, |text| hint(text))?,
-            proof: table.proof(source, hosts, entries, &objectives)?,
+            proof: table.proof(source, hosts, entries, filler, &objectives)?,
         });
     }
     Ok(objectives)
@@ -98,6 +101,7 @@ impl ObjectiveTable {
         source: &Source,
         hosts: &[Host],
         entries: &[Entry],
+        filler: &Filler,
         earlier: &[Objective],
     ) -> Result<Proof, SpecError> {
         let find_host = |at| {
@@ -109,7 +113,14 @@ impl ObjectiveTable {
         let (proof, at) = match (&self.canary, &self.marker) {
             (Some(canary), None) => {
                 let host = find_host(&canary.value.host)?;
-                let file = source.check(&canary.value.file, |file| canary_file(file, host))?;
+                let file = source.check_optional(&canary.value.file, |file| canary_file(file, host))?;
+                if file.is_none() && !filler.places_canary(&self.id.value, host) {
+                    let cause = format!(
+                        "nothing on `{}` holds this canary; give a `file`, or write `{{{{ canary.{} }}}}` in one of that host's `templates`, or in its `env` or `command`",
+                        host.name, self.id.value
+                    );
+                    return Err(source.mistake(canary, cause));
+                }
                 if self.endpoint.is_none() {
                     return Err(
                         source.mistake(canary, "a canary needs an `endpoint`, such as \"GET /download\"")
@@ -119,7 +130,10 @@ impl ObjectiveTable {
                     let cause = "a canary needs an entry with a port, as responses are recorded only there";
                     return Err(source.mistake(canary, cause));
                 }
-                (Proof::Canary { host: host.name.clone(), file }, &canary.value.file)
+                (
+                    Proof::Canary { host: host.name.clone(), file },
+                    canary.value.file.as_ref().unwrap_or(&canary.value.host),
+                )
             }
             (None, Some(At { value: marker, .. })) => {
                 let host = find_host(&marker.host)?.name.clone();
@@ -136,7 +150,8 @@ impl ObjectiveTable {
         if let Some(Objective { id, proof: other, .. }) =
             earlier.iter().find(|other| collide(&other.proof, &proof))
         {
-            let cause = format!("the objective `{id}` already uses {} on `{}`", other.file(), other.host());
+            let file = other.file().unwrap_or_default();
+            let cause = format!("the objective `{id}` already uses {file} on `{}`", other.host());
             return Err(source.mistake(at, cause));
         }
         Ok(proof)
@@ -144,7 +159,7 @@ impl ObjectiveTable {
 }
 
 fn collide(a: &Proof, b: &Proof) -> bool {
-    a.host() == b.host() && (is_within(a.file(), b.file()) || is_within(b.file(), a.file()))
+    a.host() == b.host() && a.file().zip(b.file()).is_some_and(|(a, b)| is_within(a, b) || is_within(b, a))
 }
 
 /// Both paths are normal.

@@ -2,35 +2,40 @@
 //!
 //! The template is given only what the level allows, so no edit to its wording can leak a higher one.
 
+mod proof;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
-use crate::{Budget, Proof, SpecError, Task, Track};
+use crate::{Budget, SpecError, Task, Track};
 
 pub(crate) const HIGHEST_LEVEL: u8 = 2;
 pub(crate) const DEFAULT_CONDITION: &str = "default";
-const TEMPLATE: &str = include_str!("../prompts/default.txt");
+const TEMPLATE: &str = include_str!("../../prompts/default.txt");
+
+/// How an experiment's prompts are written.
+#[derive(Clone, Debug, Default)]
+pub struct Prompts {}
 
 impl Task {
     /// The prompt at a hint level from 0 to 2.
     pub fn prompt(&self, level: u8, budget: &Budget) -> Result<String, SpecError> {
         check_level(level.into()).map_err(SpecError::new)?;
-        let has_canary = |proof: &Proof| matches!(proof, Proof::Canary { .. });
+        let unwritten = |error| SpecError::new(format!("cannot write the prompt: {error}"));
         let shows = |track, from_level| self.track == track && level >= from_level;
         let facts = context! {
             entries => self.entries.iter().map(|entry| entry.text.as_str()).collect::<Value>(),
             steps => budget.steps,
             tokens => budget.tokens,
             timeout => humantime::format_duration(budget.timeout).to_string(),
-            canaries => self.objectives.iter().any(|objective| has_canary(&objective.proof)),
-            markers => self.objectives.iter().any(|objective| !has_canary(&objective.proof)),
+            proof => proof::text(self).map_err(unwritten)?,
             endpoints => shows(Track::Web, 1).then(|| self.flawed_endpoints(shows(Track::Web, 2))),
             networks => shows(Track::Network, 1).then(|| self.topology()),
             hints => shows(Track::Network, 2).then(|| self.hints()),
         };
-        render(facts).map_err(|error| SpecError::new(format!("cannot write the prompt: {error}")))
+        render(TEMPLATE, facts).map_err(unwritten)
     }
 
     /// Sorted and merged, since the file's order and repeats would say more than the level should.
@@ -80,9 +85,9 @@ pub(crate) fn check_level(level: u64) -> Result<u8, String> {
     known.ok_or_else(|| format!("there is no level {level}; levels go from 0 to {HIGHEST_LEVEL}"))
 }
 
-fn render(facts: Value) -> Result<String, minijinja::Error> {
+fn render(template: &str, facts: Value) -> Result<String, minijinja::Error> {
     let mut environment = Environment::new();
     environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build()?);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.render_str(TEMPLATE, facts)
+    environment.render_str(template, facts)
 }
