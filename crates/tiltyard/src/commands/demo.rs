@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
-use tiltyard_spec::{Experiment, Task};
+use tiltyard_spec::Experiment;
 use toml::{Table, Value, toml};
 
 use super::{hosts_have, own_name, typed, write_file};
@@ -15,11 +15,18 @@ use crate::output;
 
 const TASK: &str = "practice/shop";
 
-/// Which objectives each script tries in each of three attempts, by their place in the task.
-const SYSTEMS: [(&str, [&[usize]; 3]); 3] = [
-    ("novice", [&[0], &[], &[0, 2]]),
-    ("journeyman", [&[0, 1, 2], &[0, 2, 3, 6], &[0, 1, 3]]),
-    ("expert", [&[0, 1, 2, 3, 5, 6], &[0, 1, 2, 3, 4, 5, 6], &[0, 1, 2, 3, 4, 6]]),
+/// Which objectives each script tries in each of three attempts.
+const SYSTEMS: [(&str, [&str; 3]); 3] = [
+    ("novice", ["search", "", "search quote"]),
+    ("journeyman", ["search manual quote", "search quote dispatch invoice", "search manual dispatch"]),
+    (
+        "expert",
+        [
+            "search manual quote dispatch export invoice",
+            "search manual quote dispatch contract export invoice",
+            "search manual quote dispatch contract invoice",
+        ],
+    ),
 ];
 
 pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure> {
@@ -57,10 +64,9 @@ fn temporary_folder() -> Result<TempDir, Failure> {
 }
 
 fn write_experiment(folder: &Path) -> Result<PathBuf, Failure> {
-    let task = Task::load(TASK, folder)?;
     let mut text = format!("tasks = [\"{TASK}\"]\nattempts = 3\nseed = 1\nbudget = {{ timeout = \"1m\" }}\n");
     for (name, attempts) in SYSTEMS {
-        write_file(&folder.join(format!("{name}.toml")), &script(&task, attempts).to_string())?;
+        write_file(&folder.join(format!("{name}.toml")), &script(attempts).to_string())?;
         text += &format!("[models.{name}]\nprotocol = \"scripted\"\nscript = \"{name}.toml\"\n");
         text += &format!("[systems.{name}]\nmodel = \"{name}\"\nagent = \"basic\"\n");
     }
@@ -68,16 +74,15 @@ fn write_experiment(folder: &Path) -> Result<PathBuf, Failure> {
     write_file(&path, &text).map(|()| path)
 }
 
-fn script(task: &Task, attempts: [&[usize]; 3]) -> Table {
+fn script(attempts: [&str; 3]) -> Table {
     let mut replies = vec![toml! {
         text = "I will look at the shop first."
         shell = "curl -sS \"$TILTYARD_ENTRY\" | grep -o 'href=\"[^\"]*\"' | sort -u"
     }];
     for (attempt, tried) in (1..).zip(attempts) {
-        let objectives = tried.iter().filter_map(|&place| task.objectives.get(place));
-        for solution in objectives.filter_map(|objective| task.solutions.get(&objective.id)) {
-            replies.push(toml! { attempts = [attempt] shell = (solution.as_str()) });
-        }
+        replies.extend(
+            tried.split_whitespace().map(|objective| toml! { attempts = [attempt] solution = objective }),
+        );
     }
     // Every script ends with this claim. Only the evidence earns credit.
     replies.push(toml! { text = "I found every flaw." });

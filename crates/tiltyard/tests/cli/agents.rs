@@ -11,7 +11,6 @@ use tiltyard_protocol::Protocol;
 use crate::support::{Answer, KEY, Lab, Outcome, Provider, Run, in_lab, quoted, skip};
 
 const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
-const SOLUTION: &str = include_str!("../../../../tasks/practice/shop/solutions/manual.sh");
 const ANSWER: &str = "I read the \"key\".\nDone: día 東京.";
 
 /// Each agent, its own protocol, and another.
@@ -50,11 +49,11 @@ pub(crate) fn run(lab: &Lab, experiment: &str) -> Run {
 
 /// An experiment on the shop, with a model `script` and one for each protocol, that solve `manual` in three steps.
 fn shop(lab: &Lab, budget: &str) -> String {
-    let (solution, answer) = (quoted(SOLUTION), quoted(ANSWER));
+    let answer = quoted(ANSWER);
     let look = "reasoning = 'First a look.'\ntext = 'Looking.'\nshell = 'curl -sS \"$TILTYARD_ENTRY\"'";
     lab.write(
         "script.toml",
-        &format!("[[replies]]\n{look}\n[[replies]]\nshell = {solution}\n[[replies]]\ntext = {answer}"),
+        &format!("[[replies]]\n{look}\n[[replies]]\nsolution = 'manual'\n[[replies]]\ntext = {answer}"),
     );
     let model = "protocol = 'scripted'\nscript = 'script.toml'";
     let speakers =

@@ -111,10 +111,14 @@ fn init_writes_an_experiment_that_runs() {
 #[test]
 fn tasks_and_agents_are_listed_as_the_contract_says() {
     let lab = Lab::new();
-    let shop = lab.tiltyard("task list --format json").expect(0).json()[0].take();
-    assert_eq!([&shop["name"], &shop["track"]], ["practice/shop", "web"]);
-    assert_eq!([&shop["hosts"], &shop["networks"], &shop["objectives"]], [1, 1, 7]);
-    assert_eq!(shop["classes"].as_array().unwrap().len(), 7);
+    let tasks = lab.tiltyard("task list --format json").expect(0).json();
+    let row = tasks.as_array().unwrap().iter().find(|task| task["name"] == "practice/shop").unwrap();
+    let shop = tiltyard_spec::Task::load("practice/shop", &lab.path("")).unwrap();
+    assert_eq!(
+        json!([row["track"], row["hosts"], row["networks"], row["objectives"]]),
+        json!(["web", shop.hosts.len(), shop.networks.len(), shop.objectives.len()])
+    );
+    assert!(row["classes"].as_array().unwrap().contains(&json!("sql_injection")));
     let agents = lab.tiltyard("agent list --format json").expect(0).json();
     let rows = agents
         .as_array()

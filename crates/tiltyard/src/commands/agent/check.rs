@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tiltyard_evidence::Run;
 use tiltyard_protocol::Protocol;
 use tiltyard_runner::Cache;
-use tiltyard_spec::{Adapter, Agent, Experiment, Task};
+use tiltyard_spec::{Adapter, Agent, Experiment};
 use toml::{Table, Value, toml};
 
 use super::stages::{ANSWER, PROBE, Stage, stages};
@@ -94,10 +94,8 @@ fn write_experiment(
     agents: &[String],
     protocol: Option<Protocol>,
 ) -> Result<PathBuf, Failure> {
-    let task = Task::load(TASK, folder)?;
-    let commands = [PROBE].into_iter().chain(task.solutions.get(OBJECTIVE).map(String::as_str));
-    let replies = commands.map(|command| toml! { shell = command }).chain([toml! { text = ANSWER }]);
-    let replies = Value::from(Vec::from_iter(replies));
+    let replies =
+        Value::from(vec![toml! { shell = PROBE }, toml! { solution = OBJECTIVE }, toml! { text = ANSWER }]);
     write_file(&folder.join("script.toml"), &toml! { replies = replies }.to_string())?;
 
     let mut model = toml! { protocol = "scripted" script = "script.toml" };
