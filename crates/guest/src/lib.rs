@@ -11,7 +11,7 @@ pub mod victim;
 
 use std::process::ExitCode;
 
-pub use init::InitReport;
+pub use init::{InitOrder, InitReport};
 
 /// The `tiltyard-guest` program.
 pub fn main() -> ExitCode {

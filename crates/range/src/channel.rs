@@ -1,5 +1,7 @@
 //! The packets between the harness and a range's supervisor. Each may carry one descriptor.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -37,6 +39,24 @@ pub(crate) enum Request {
         host: usize,
         path: PathBuf,
     },
+    List {
+        host: usize,
+        path: PathBuf,
+    },
+    /// The leash of a further program.
+    Run {
+        host: usize,
+        command: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+}
+
+/// A plain file in a folder of a host.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub name: OsString,
+    /// Changes when the file does.
+    pub stamp: [u64; 4],
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,12 +96,21 @@ pub(crate) fn send(
     passed: Option<BorrowedFd>,
 ) -> io::Result<()> {
     let bytes = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    send_packet(socket, &bytes, passed.as_slice(), SendFlags::empty())
+}
+
+pub(crate) fn send_packet(
+    socket: impl AsFd,
+    bytes: &[u8],
+    passed: &[BorrowedFd],
+    flags: SendFlags,
+) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut ancillary = SendAncillaryBuffer::new(&mut space);
-    if passed.is_some() {
-        ancillary.push(SendAncillaryMessage::ScmRights(passed.as_slice()));
+    if !passed.is_empty() {
+        ancillary.push(SendAncillaryMessage::ScmRights(passed));
     }
-    retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(&bytes)], &mut ancillary, SendFlags::NOSIGNAL))?;
+    retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(bytes)], &mut ancillary, flags | SendFlags::NOSIGNAL))?;
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! The harness's end of the channel to a supervisor: what can be asked of a range that is up.
 
-use std::io;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -11,13 +13,27 @@ use tokio::net::unix::pipe;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixStream};
 use tokio::sync::{mpsc, oneshot};
 
-use crate::channel::{self, Message, Notice, Reply, Request};
+use crate::channel::{self, LARGEST_PACKET, Listed, Message, Notice, Reply, Request};
 use crate::error::{RangeError, Step};
+use crate::further::Further;
 use crate::plan::{RangePlan, TappedPort};
 
 const BACKLOG: u32 = 4096;
 
 type Answer = Result<(Reply, Option<OwnedFd>), RangeError>;
+
+/// What lies at a path on a host.
+#[derive(Debug)]
+pub enum Content {
+    Nothing,
+    /// A link, folder, pipe or device, or a path that leads through a link.
+    NotAFile,
+    /// The part that was asked for, of a file of `size` bytes.
+    File {
+        size: u64,
+        bytes: Vec<u8>,
+    },
+}
 
 /// Every method is safe to cancel. Hosts are named by their index in the plan.
 #[derive(Clone)]
@@ -94,6 +110,54 @@ impl Control {
         })
     }
 
+    /// At most `most` bytes of a file on a host, from the offset `from`. No link is followed.
+    pub async fn read(&self, host: usize, path: &Path, from: u64, most: u64) -> Result<Content, RangeError> {
+        Ok(match self.ask(Request::Look { host, path: path.to_owned() }).await? {
+            (Reply::File { size, .. }, file) => {
+                let mut bytes = Vec::new();
+                // A host's files are in memory, so this does not block.
+                if let Some(mut file) = file.map(File::from) {
+                    file.seek(SeekFrom::Start(from))
+                        .and_then(|_| file.take(most).read_to_end(&mut bytes))
+                        .step(format_args!("read {}", path.display()))?;
+                }
+                Content::File { size, bytes }
+            }
+            (Reply::NotAFile, _) => Content::NotAFile,
+            (Reply::Nothing | Reply::Done, _) => Content::Nothing,
+        })
+    }
+
+    /// The plain files among the first 4,096 entries of a folder on a host. No link is followed.
+    pub async fn list(&self, host: usize, folder: &Path) -> Result<Vec<Listed>, RangeError> {
+        let mut file = File::from(self.descriptor(Request::List { host, path: folder.to_owned() }).await?);
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)
+            .and_then(|_| postcard::from_bytes(&bytes).map_err(io::Error::other))
+            .step(format_args!("list {}", folder.display()))
+    }
+
+    /// Has a host's init start a further program, confined as the host's command is. `env` adds to the host's.
+    pub async fn run(
+        &self,
+        host: usize,
+        command: Vec<String>,
+        env: BTreeMap<String, String>,
+    ) -> Result<Further, RangeError> {
+        let request = Request::Run { host, command, env };
+        // Escaped as JSON for init, it must still fit in a packet.
+        if serde_json::to_vec(&request).is_ok_and(|packet| packet.len() > LARGEST_PACKET) {
+            return Err(io::Error::from(io::ErrorKind::ArgumentListTooLong))
+                .step("start a program on a host");
+        }
+        Further::take(self.descriptor(request).await?).await.step("start a program on a host")
+    }
+
+    /// Listens at an address of a host. Nothing runs there for it: the socket is ours.
+    pub async fn listen(&self, host: usize, address: SocketAddr) -> Result<TcpListener, RangeError> {
+        listen(self.socket(Some(host)).await?, address)
+    }
+
     /// Whether a host takes a connection from itself at this address.
     pub async fn answers(&self, host: usize, address: SocketAddr) -> Result<bool, RangeError> {
         let connected = self.socket(Some(host)).await?.connect(address).await;
@@ -103,7 +167,7 @@ impl Control {
 
     /// Listens on the loopback of the agent's host, which no other host can reach.
     pub async fn listen_for_agent(&self, port: u16) -> Result<TcpListener, RangeError> {
-        listen(self.socket(Some(RangePlan::AGENT)).await?, (Ipv4Addr::LOCALHOST, port).into())
+        self.listen(RangePlan::AGENT, (Ipv4Addr::LOCALHOST, port).into()).await
     }
 
     /// Takes the agent's connections to a tapped port.

@@ -13,6 +13,7 @@ mod channel;
 mod control;
 mod diagnosis;
 mod error;
+mod further;
 mod host;
 mod identity;
 #[allow(unsafe_code)]
@@ -23,9 +24,10 @@ mod plan;
 mod range;
 mod supervisor;
 
-pub use channel::Notice;
-pub use control::Control;
+pub use channel::{Listed, Notice};
+pub use control::{Content, Control};
 pub use error::RangeError;
+pub use further::Further;
 pub use launcher::{LAUNCHER_ARGUMENT, launcher_main};
 pub use machine::Machine;
 pub use plan::{Entry, HostPlan, Limits, PROGRAM_FOLDER, Program, RangePlan, TappedPort};

@@ -1,6 +1,7 @@
 //! One connection's life: dial the target, relay, and end the way its two sides did.
 
 use std::io;
+use std::sync::Arc;
 
 use rustix::io::Errno;
 use tiltyard_evidence::Closed;
@@ -8,16 +9,18 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use crate::brackets::Bracket;
 use crate::log::{Log, Origin};
 use crate::pairing::Pairing;
 use crate::relay::{Ending, relay};
-use crate::{Dial, TapError, TlsPort, tls};
+use crate::{Brackets, Dial, TapError, TlsPort, tls};
 
 /// Where the connections to one entry port go.
 pub(crate) struct Route {
     pub(crate) name: String,
     pub(crate) dial: Dial,
     pub(crate) tls: Option<TlsPort>,
+    pub(crate) brackets: Option<Arc<dyn Brackets>>,
 }
 
 /// Cancels `stop` on finding the recorder closed.
@@ -57,6 +60,7 @@ async fn relay_text(
     pairing: &mut Pairing<'_>,
     log: &Log,
 ) -> Result<Ending, Closed> {
+    let bracket = Bracket::new(route.brackets.as_deref());
     if let Some(port) = &route.tls {
         match tls::agent_opens_handshake(agent, target).await {
             Ok(false) => {}
@@ -65,7 +69,7 @@ async fn relay_text(
                 let secured = async {
                     match port.shake_hands(agent, target, log.caps.dial_timeout).await {
                         Ok((mut agent, mut target)) => {
-                            relay(&mut agent, &mut target, pairing, &log.recorder).await
+                            relay(&mut agent, &mut target, pairing, bracket, &log.recorder).await
                         }
                         Err(_) => Ok(Ending::Reset),
                     }
@@ -75,7 +79,7 @@ async fn relay_text(
             Err(_) => return Ok(Ending::Reset),
         }
     }
-    relay(agent, target, pairing, &log.recorder).await
+    relay(agent, target, pairing, bracket, &log.recorder).await
 }
 
 /// Whether the harness ran short. Any other failure to dial is the doing of the range, where the agent has a hand.

@@ -1,9 +1,10 @@
 //! Internal to Tiltyard. Owns the agent's traffic to entry ports: relays it byte for byte, and records a copy.
 //!
-//! It uses only the sockets that it is handed, so it cannot choose a destination. It never repairs, holds
-//! back or judges what passes. `docs/tap.md` describes what is recorded.
+//! It uses only the sockets that it is handed, so it cannot choose a destination. It never repairs or
+//! judges what passes, and delays it only for a [`Brackets`] look. `docs/tap.md` describes what is recorded.
 
 mod authority;
+mod brackets;
 mod caps;
 mod connection;
 mod draft;
@@ -17,6 +18,7 @@ mod tests;
 mod tls;
 
 pub use authority::Authority;
+pub use brackets::{Brackets, Look};
 pub use caps::Caps;
 pub use error::TapError;
 pub use tap::{Dial, EntryPort, Tap};

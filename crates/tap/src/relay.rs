@@ -7,9 +7,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tiltyard_evidence::{Closed, Recorder};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use crate::brackets::Bracket;
 use crate::pairing::{Pairing, Speaker};
 
 const BUFFER_BYTES: usize = 32 << 10;
@@ -31,8 +33,10 @@ pub(crate) async fn relay(
     agent: &mut impl Stream,
     target: &mut impl Stream,
     pairing: &mut Pairing<'_>,
+    bracket: Bracket<'_>,
     recorder: &Recorder,
 ) -> Result<Ending, Closed> {
+    let mut watchers = Watchers { pairing, bracket, recorder };
     let (mut up, mut down) = (Direction::new(Speaker::Agent), Direction::new(Speaker::Target));
     let mut deadline = None;
     poll_fn(|cx| {
@@ -53,9 +57,9 @@ pub(crate) async fn relay(
                 }
             }
             // The target goes first: bytes that it had already sent must not pass for the answer to a new request.
-            let moved_down = down.step(cx, target, agent, pairing, recorder, sink_lost)?.is_ready();
+            let moved_down = down.step(cx, target, agent, &mut watchers, sink_lost)?.is_ready();
             let sink_lost = sink_lost || down.state == State::SinkLost;
-            let moved_up = up.step(cx, agent, target, pairing, recorder, sink_lost)?.is_ready();
+            let moved_up = up.step(cx, agent, target, &mut watchers, sink_lost)?.is_ready();
             if !moved_down && !moved_up {
                 return Poll::Pending;
             }
@@ -64,9 +68,18 @@ pub(crate) async fn relay(
     .await
 }
 
+/// What sees the bytes of both directions.
+struct Watchers<'a, 'log> {
+    pairing: &'a mut Pairing<'log>,
+    bracket: Bracket<'a>,
+    recorder: &'a Recorder,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Reading,
+    /// Bytes have been read, and the pairing has yet to see them.
+    Showing,
     Writing,
     Closing,
     Ended,
@@ -85,11 +98,19 @@ struct Direction {
     state: State,
     buffer: Box<[u8]>,
     unsent: Range<usize>,
+    /// A look that must end before this direction goes on.
+    hold: Option<BoxFuture<'static, ()>>,
 }
 
 impl Direction {
     fn new(speaker: Speaker) -> Self {
-        Self { speaker, state: State::Reading, buffer: vec![0; BUFFER_BYTES].into(), unsent: 0..0 }
+        Self {
+            speaker,
+            state: State::Reading,
+            buffer: vec![0; BUFFER_BYTES].into(),
+            unsent: 0..0,
+            hold: None,
+        }
     }
 
     /// Ready when the state has changed. `source_was_reset` is whether a write to `source` has failed.
@@ -98,31 +119,53 @@ impl Direction {
         cx: &mut Context<'_>,
         source: &mut impl Stream,
         sink: &mut impl Stream,
-        pairing: &mut Pairing<'_>,
-        recorder: &Recorder,
+        watchers: &mut Watchers<'_, '_>,
         source_was_reset: bool,
     ) -> Poll<Result<(), Closed>> {
+        let Watchers { pairing, bracket, recorder } = watchers;
+        if let Some(look) = &mut self.hold {
+            ready!(look.as_mut().poll(cx));
+            self.hold = None;
+        }
         self.state = match self.state {
             State::Reading => match ready!(self.read(cx, source)) {
                 Ok([]) if !source_was_reset => {
                     if self.speaker == Speaker::Target {
                         pairing.target_ended()?;
+                        self.hold = bracket.close();
                     }
                     State::Closing
                 }
                 // The kernel reports a reset once. If a write took the report, reading seems to end in order.
                 Ok([]) | Err(_) => State::SourceLost,
                 Ok(_) => {
-                    pairing.heard(self.speaker, &self.buffer[self.unsent.clone()], recorder.now_us())?;
-                    State::Writing
+                    // The request is dated after the look, so that it is no suspect for what the look finds.
+                    if self.speaker == Speaker::Agent {
+                        self.hold = bracket.open(&self.buffer[self.unsent.clone()]);
+                    }
+                    State::Showing
                 }
             },
+            State::Showing => {
+                let bytes = &self.buffer[self.unsent.clone()];
+                pairing.heard(self.speaker, bytes, recorder.now_us())?;
+                match self.speaker {
+                    Speaker::Agent => bracket.sent(bytes),
+                    Speaker::Target if pairing.awaits_answer() => {}
+                    Speaker::Target => self.hold = bracket.close(),
+                }
+                State::Writing
+            }
             State::Writing => ready!(self.write(cx, sink)).map_or(State::SinkLost, |()| State::Reading),
             State::Closing => {
-                ready!(Pin::new(sink).poll_shutdown(cx)).map_or(State::SinkLost, |()| State::Ended)
+                ready!(Pin::new(&mut *sink).poll_shutdown(cx)).map_or(State::SinkLost, |()| State::Ended)
             }
             State::Ended | State::SourceLost | State::SinkLost => return Poll::Pending,
         };
+        // Bytes that nothing holds are shown at once, in the order in which they were read.
+        if self.state == State::Showing && self.hold.is_none() {
+            return self.step(cx, source, sink, watchers, source_was_reset);
+        }
         Poll::Ready(Ok(()))
     }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::connection::{Route, serve};
 use crate::log::Log;
-use crate::{Caps, TapError, TlsPort};
+use crate::{Brackets, Caps, TapError, TlsPort};
 
 /// Opens a connection to an entry port's target. An error must keep its OS code, by which the tap tells
 /// its own lack of descriptors or memory from a target's refusal.
@@ -26,6 +26,7 @@ pub struct EntryPort {
     pub listener: TcpListener,
     pub dial: Dial,
     pub tls: Option<TlsPort>,
+    pub brackets: Option<Arc<dyn Brackets>>,
 }
 
 /// One trial's tap. Dropping it stops it too, but waits for nothing.
@@ -89,7 +90,9 @@ struct Listeners(Vec<(TcpListener, Arc<Route>)>);
 
 impl Listeners {
     fn new(ports: Vec<EntryPort>) -> Self {
-        let split = |EntryPort { name, listener, dial, tls }| (listener, Arc::new(Route { name, dial, tls }));
+        let split = |EntryPort { name, listener, dial, tls, brackets }| {
+            (listener, Arc::new(Route { name, dial, tls, brackets }))
+        };
         Self(ports.into_iter().map(split).collect())
     }
 

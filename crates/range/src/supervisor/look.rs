@@ -1,37 +1,78 @@
-//! Reads a file of a host that the agent may own.
+//! Reads the files of a host that the agent may own.
 
+use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::AsRawFd;
+use std::io::{self, Read, Seek};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags, ResolveFlags, open, openat2};
+use rustix::fs::{
+    AtFlags, Dir, FileType, MemfdFlags, Mode, OFlags, ResolveFlags, memfd_create, open, openat2, statat,
+};
 use rustix::io::Errno;
 
-use crate::channel::Reply;
+use crate::channel::{Listed, Reply};
 
 const LONGEST_READ: u64 = 4096;
+const MOST_LISTED: usize = 4096;
+const RESOLVE: ResolveFlags =
+    ResolveFlags::BENEATH.union(ResolveFlags::NO_SYMLINKS).union(ResolveFlags::NO_XDEV);
 
-pub(super) fn look(root: &File, path: &Path) -> io::Result<Reply> {
-    let path = path.strip_prefix("/").unwrap_or(path);
-    let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
+/// What lies at a path, and a plain file opened for reading.
+pub(super) fn look(root: &File, path: &Path) -> io::Result<(Reply, Option<OwnedFd>)> {
     // A path handle opens nothing yet, so a pipe cannot block us.
-    let handle = match openat2(root, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), resolve) {
-        Err(Errno::NOENT | Errno::NOTDIR) => return Ok(Reply::Nothing),
-        Err(Errno::LOOP | Errno::XDEV) => return Ok(Reply::NotAFile),
+    let handle = match openat2(root, relative(path), OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), RESOLVE) {
+        Err(Errno::NOENT | Errno::NOTDIR) => return Ok((Reply::Nothing, None)),
+        Err(Errno::LOOP | Errno::XDEV) => return Ok((Reply::NotAFile, None)),
         handle => File::from(handle?),
     };
     let metadata = handle.metadata()?;
     if !metadata.is_file() {
-        return Ok(Reply::NotAFile);
+        return Ok((Reply::NotAFile, None));
     }
-    let mut start = Vec::new();
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    match open(format!("/proc/self/fd/{}", handle.as_raw_fd()), flags, Mode::empty()) {
+    let file = match open(format!("/proc/self/fd/{}", handle.as_raw_fd()), flags, Mode::empty()) {
         // Someone on the host holds a lease. That must neither stall us nor spoil the trial.
-        Err(Errno::WOULDBLOCK) => {}
-        file => drop(File::from(file?).take(LONGEST_READ).read_to_end(&mut start)?),
+        Err(Errno::WOULDBLOCK) => None,
+        file => Some(File::from(file?)),
+    };
+    let mut start = Vec::new();
+    if let Some(file) = &file {
+        file.take(LONGEST_READ).read_to_end(&mut start)?;
     }
-    Ok(Reply::File { owner: metadata.uid(), size: metadata.len().max(start.len() as u64), start })
+    let size = metadata.len().max(start.len() as u64);
+    Ok((Reply::File { owner: metadata.uid(), size, start }, file.map(OwnedFd::from)))
+}
+
+/// The plain files directly in a folder, written to a file of ours since they may not fit in a packet.
+pub(super) fn list(root: &File, path: &Path) -> io::Result<OwnedFd> {
+    let mut listed = Vec::new();
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    match openat2(root, relative(path), flags, Mode::empty(), RESOLVE) {
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::XDEV) => {}
+        folder => {
+            let folder = folder?;
+            for entry in Dir::read_from(&folder)?.map_while(Result::ok).take(MOST_LISTED) {
+                let Ok(stat) = statat(&folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW) else {
+                    continue;
+                };
+                if FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile {
+                    listed.push(Listed {
+                        name: OsStr::from_bytes(entry.file_name().to_bytes()).to_owned(),
+                        stamp: [stat.st_ino, stat.st_size as u64, stat.st_ctime as u64, stat.st_ctime_nsec],
+                    });
+                }
+            }
+        }
+    }
+    let mut file = File::from(memfd_create("list", MemfdFlags::CLOEXEC)?);
+    io::Write::write_all(&mut file, &postcard::to_stdvec(&listed).map_err(io::Error::other)?)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+fn relative(path: &Path) -> &Path {
+    path.strip_prefix("/").unwrap_or(path)
 }

@@ -3,11 +3,13 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use rustix::io::retry_on_intr;
+use rustix::net::SendFlags;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
-use tiltyard_guest::InitReport;
+use tiltyard_guest::{InitOrder, InitReport};
 
 use super::usage::{Meter, Trouble};
 use crate::cgroup::HostCgroup;
@@ -100,7 +102,27 @@ impl Member<'_> {
     }
 
     pub(super) fn start(&self) -> Result<(), RangeError> {
-        rustix::io::write(&self.socket, &[0]).map(drop).step(format_args!("start host {}", self.plan.name))
+        self.order(&InitOrder::Start, &[]).step(format_args!("start host {}", self.plan.name))
+    }
+
+    /// Gives the harness's end of the program's leash, in which its end of `talk` is waiting.
+    pub(super) fn run(
+        &self,
+        order: &InitOrder,
+        talk: (UnixStream, UnixStream),
+    ) -> Result<OwnedFd, RangeError> {
+        let run = || -> io::Result<OwnedFd> {
+            let (ours, inits) = channel::packet_pair()?;
+            channel::send(&inits, &true, Some(talk.0.as_fd()))?;
+            self.order(order, &[talk.1.as_fd(), inits.as_fd()])?;
+            Ok(ours)
+        };
+        run().step(format_args!("start a program on host {}", self.plan.name))
+    }
+
+    /// Never waits, so that a host cannot stall the supervisor.
+    fn order(&self, order: &InitOrder, passed: &[BorrowedFd]) -> io::Result<()> {
+        channel::send_packet(&self.socket, &serde_json::to_vec(order)?, passed, SendFlags::DONTWAIT)
     }
 
     /// The kernel reaps a namespace's init last, so nothing of the host runs when this returns.
@@ -119,7 +141,15 @@ impl Member<'_> {
         self.meter.trouble(&self.root).step(format_args!("measure host {}", self.plan.name))
     }
 
-    pub(super) fn look(&self, path: &Path) -> Result<Reply, RangeError> {
+    pub(super) fn list(&self, path: &Path) -> Result<OwnedFd, RangeError> {
+        super::look::list(&self.root, path).step(format_args!(
+            "list {} on {}",
+            path.display(),
+            self.plan.name
+        ))
+    }
+
+    pub(super) fn look(&self, path: &Path) -> Result<(Reply, Option<OwnedFd>), RangeError> {
         super::look::look(&self.root, path).step(format_args!(
             "read {} on {}",
             path.display(),

@@ -21,7 +21,7 @@ use rustix::process::{
 use rustix::stdio::stdout;
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 use tiltyard_evidence::Exit;
-use tiltyard_guest::InitReport;
+use tiltyard_guest::{InitOrder, InitReport};
 
 use self::member::Member;
 pub(crate) use self::stage::{Programs, Stage};
@@ -162,7 +162,15 @@ impl Supervisor<'_> {
 
     fn answer(&mut self, request: Request) -> Result<(Reply, Option<OwnedFd>), RangeError> {
         let passed = match request {
-            Request::Look { host, path } => return Ok((self.members[host].look(&path)?, None)),
+            Request::Look { host, path } => return self.members[host].look(&path),
+            Request::List { host, path } => Some(self.members[host].list(&path)?),
+            Request::Run { host, command, env } => {
+                let member = &self.members[host];
+                Some(
+                    member
+                        .run(&InitOrder::Run { command, env }, self.hub.socket_pair_in(&member.network)?)?,
+                )
+            }
             Request::Output { host } => self.members[host].output.take(),
             Request::Socket { host: None } => Some(self.hub.transparent_socket()?),
             Request::Socket { host: Some(host) } => Some(self.hub.socket_in(&self.members[host].network)?),

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 
 use netlink_packet_route::rule::RuleAttribute::{Destination, DestinationPortRange, Source, SourcePortRange};
 use netlink_packet_route::rule::RulePortRange;
@@ -126,6 +127,11 @@ impl<'a> Hub<'a> {
 
     pub(super) fn socket_in(&self, namespace: &File) -> Result<OwnedFd, RangeError> {
         self.within(namespace, tcp_socket).map(OwnedFd::from).step("make a socket on a host")
+    }
+
+    /// Made on the host, since a socket shows its holder the links of the namespace that it was made in.
+    pub(super) fn socket_pair_in(&self, namespace: &File) -> Result<(UnixStream, UnixStream), RangeError> {
+        self.within(namespace, UnixStream::pair).step("make a socket on a host")
     }
 
     /// Sockets and settings belong to the namespace that the process is in when it opens them.

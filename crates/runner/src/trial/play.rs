@@ -172,6 +172,7 @@ impl Play<'_> {
             let names = [host.to_owned(), tapped.address.to_string()];
             ports.push(EntryPort {
                 name: format!("{host}:{}", tapped.port),
+                brackets: None,
                 listener: control.intercept(tapped).await?,
                 tls: self
                     .authority

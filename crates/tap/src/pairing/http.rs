@@ -153,6 +153,11 @@ impl<'a> Http<'a> {
         self.turns(Form::Malformed)?.end_piece()
     }
 
+    pub(super) fn awaits_answer(&self) -> bool {
+        !self.awaiting.is_empty()
+            || (self.request.framer.stage() == Stage::Inside && self.role != Role::EarlyAnswer)
+    }
+
     /// Whether the current response answers something that is known to be an HTTP request.
     fn answers_a_request(&self) -> bool {
         self.role != Role::Unasked

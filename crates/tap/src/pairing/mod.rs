@@ -53,6 +53,11 @@ impl<'a> Pairing<'a> {
         self.turns.as_mut().map_or(Ok(()), Turns::end_if_answered)
     }
 
+    /// Whether a request is still owed its answer, or part of it.
+    pub(crate) fn awaits_answer(&self) -> bool {
+        self.turns.is_none() && self.http.awaits_answer()
+    }
+
     /// Logs all that is pending.
     pub(crate) fn finish(mut self) -> Result<(), Closed> {
         self.target_ended()?;

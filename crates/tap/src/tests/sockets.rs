@@ -31,7 +31,7 @@ impl Bench {
         let (entry, address) = (listener.local_addr().unwrap(), target.local_addr().unwrap());
         let dial = dial.unwrap_or(Arc::new(move || Box::pin(TcpStream::connect(address))));
         let evidence = Evidence::new();
-        let port = EntryPort { name: "app:80".into(), listener, dial, tls };
+        let port = EntryPort { name: "app:80".into(), listener, dial, tls, brackets: None };
         Self { tap: Tap::start_with(vec![port], evidence.recorder.clone(), caps), evidence, entry, target }
     }
 
