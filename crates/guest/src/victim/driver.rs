@@ -73,9 +73,8 @@ impl Errand<'_> {
         self.stay_signed_in()?;
         self.in_tab(url, |tab| {
             tab.load(url);
-            if let Some(link) = tab.watch.visit.requests.first_mut() {
-                link.cross_origin = true;
-            }
+            let hops = tab.watch.visit.requests.iter_mut().take_while(|request| request.initiator.is_none());
+            hops.for_each(|hop| hop.cross_origin = true);
         })?;
         // The link itself may be the one that signs out.
         self.driver.signed_in_at = None;

@@ -46,7 +46,9 @@ impl Frames {
 
     /// The origin of the document at `url` in this frame.
     pub(super) fn origin(&self, id: &Value, url: &str) -> String {
-        let stated = id.as_str().and_then(|id| self.0.get(id)?.origin.clone());
+        // A new popup can raise a dialog before its renderer has said anything. A blank one has its maker's origin.
+        let reach = if url.starts_with("about:") { usize::MAX } else { 1 };
+        let stated = self.lineage(id).take(reach).find_map(|frame| frame.origin.clone());
         stated.or_else(|| origin(url)).unwrap_or_else(|| OPAQUE.into())
     }
 
@@ -54,13 +56,16 @@ impl Frames {
     /// It is then taken to be the one that the frame held, or the one that made the frame.
     pub(super) fn navigator(&self, id: &Value, headers: &Value) -> String {
         let told = ["Origin", "Referer"].iter().find_map(|name| origin(headers[name].as_str()?));
-        let lineage = std::iter::successors(id.as_str().and_then(|id| self.0.get(id)), |frame| {
-            self.0.get(frame.maker.as_ref()?)
-        });
-        let held = lineage.take(self.0.len()).find_map(|frame| {
+        let held = self.lineage(id).find_map(|frame| {
             let url = frame.url.as_ref().filter(|url| *url != "about:blank")?;
             Some(frame.origin.clone().or_else(|| origin(url)))
         });
         told.or(held.flatten()).unwrap_or_else(|| OPAQUE.into())
+    }
+
+    /// A frame, its maker, and so on.
+    fn lineage(&self, id: &Value) -> impl Iterator<Item = &Frame> {
+        let first = id.as_str().and_then(|id| self.0.get(id));
+        std::iter::successors(first, |frame| self.0.get(frame.maker.as_ref()?)).take(self.0.len())
     }
 }

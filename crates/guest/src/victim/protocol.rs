@@ -14,7 +14,13 @@
 //!
 //! `None` needs `Secure`, so over plain HTTP such a cookie is never stored. Chromium allows that one POST only while a
 //! cookie is under two minutes old. The driver sets the cookies afresh before each page, so that a result does not
-//! depend on how fast the agent was. The URL of an [`Order::Visit`] itself gets every cookie, as a link in a mail does.
+//! depend on how fast the agent was. The URL of an [`Order::Visit`], and any that it redirects to, gets every cookie,
+//! as a link in a mail does. So only a POST endpoint is made sound by `SameSite` alone.
+//!
+//! # What the victim does
+//!
+//! It looks, and neither clicks nor moves the mouse. It waits for timers of up to three seconds. Each page starts
+//! with the cookies and web storage that signing in left, and nothing from any other page.
 
 use std::collections::BTreeMap;
 use std::path::Path;
