@@ -1,1 +1,30 @@
-//! Internal to Tiltyard. Owns the metrics of behaviour and bias.
+//! Internal to Tiltyard. Owns the metrics of behaviour and bias: [`Bias::of`] a list of trials.
+//!
+//! It has no side effects and knows no other Tiltyard crate. `docs/bias.md` describes the methods.
+
+mod bias;
+mod differences;
+mod divergence;
+mod family;
+mod fingerprint;
+mod general;
+mod momentum;
+mod rarefaction;
+mod selection;
+mod separation;
+mod sequence;
+mod steering;
+mod system;
+pub mod table;
+mod temporal;
+mod totals;
+mod trial;
+mod warnings;
+
+pub use bias::Bias;
+pub use family::Family;
+pub use general::ranks::{Correlation, KruskalWallis};
+pub use separation::{Finding, Permutation};
+pub use sequence::{Accumulator, Request, Success};
+pub use system::System;
+pub use trial::{Condition, Count, Traffic, Trial, label};

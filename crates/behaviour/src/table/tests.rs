@@ -1,0 +1,74 @@
+use super::number::{fraction, whole};
+use super::read;
+use crate::general::random::Random;
+
+fn rows(bytes: impl AsRef<[u8]>) -> Result<Vec<(String, u64, f64)>, String> {
+    let mut rows = Vec::new();
+    let result = read(bytes.as_ref(), &["name", "all_tokens", "rate"], |row| {
+        rows.push((row.text("name")?.to_owned(), row.whole("all_tokens")?, row.fraction("rate", 1.0)?));
+        Ok(())
+    });
+    result.map(|()| rows).map_err(|error| error.to_string())
+}
+
+#[test]
+fn saved_forms_read_as_the_clean_one() {
+    let clean = "name,all_tokens,rate\né,1200,0.5\n";
+    let expected = Ok(vec![("é".to_owned(), 1200, 0.5)]);
+    for text in [
+        clean,
+        "\u{feff}sep=;\r\nMy results, 2 of them\r\n;;\r\nName;All Tokens;RATE;\r\né;1.200;0,5;\r\n;;\r\n",
+        "rate\tnote\tname\tall-tokens\r50%\t\"a\rb\"\t é \t1200.00\r",
+        ",name,all_tokens,rate\n,name,all_tokens,rate\n\n0, \"é\",\"1,200\",.5",
+    ] {
+        assert_eq!(rows(text), expected, "{text}");
+    }
+    let utf16: Vec<_> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(rows(utf16), expected);
+}
+
+#[test]
+fn mistakes_name_their_line_and_cause() {
+    for (bytes, message) in [
+        (&b""[..], "line 1: it is empty"),
+        (b"Title\nname;rate\n", "line 2: the header lacks all_tokens"),
+        (b"name,rate,all_tokens,Rate\n", "line 1: the header has more than one column named rate"),
+        (b"name,all_tokens,rate\r\n\r\na,1,0,5\r\n", "line 3: it has more cells"),
+        (b"name,all_tokens,rate\ra,1,1\ra,1\r", "line 3: rate is empty"),
+        (b"name,all_tokens,rate\na,1,NaN\n", "line 2: rate is \"NaN\", not a number from 0 to 1"),
+        (b"name;all_tokens;rate\na;1,000;1\n", "line 2: all_tokens is \"1,000\", in which the mark"),
+        (b"name,all_tokens,rate\n\xe9,1,1\n", "line 2: this is not UTF-8"),
+    ] {
+        let error = rows(bytes).unwrap_err();
+        assert!(error.starts_with(message), "{error}");
+    }
+}
+
+#[test]
+fn numbers_are_never_guessed() {
+    for text in
+        ["2000000", "2,000,000", "2.000.000,00", "2 000 000", "20,00,000", "2000000.000", "2'000'000.0"]
+    {
+        assert_eq!(whole(text, false), Ok(2_000_000), "{text}");
+    }
+    assert_eq!((whole("2,000", true), whole("0.000", true)), (Ok(2000), Ok(0)));
+    for text in ["2.000", "1.5", "0.125", "-1", "1,23", "1.63E+06", "1000000000001", "1,234.567", "."] {
+        assert!(whole(text, true).is_err(), "{text}");
+    }
+    assert_eq!((fraction("25 %", 100.0), fraction("25", 1.0)), (Some(0.25), None));
+}
+
+#[test]
+fn any_text_gives_rows_in_range_or_an_error() {
+    let pieces = ["1", "000", ",", ",", ".", "\"", "\n", "\r", "é", "\u{a0}", "%", ";", "a,1,"];
+    let mut random = Random::new();
+    let mut read_rows = 0;
+    for _ in 0..3000 {
+        let body: String = (0..random.below(8)).map(|_| pieces[random.below(pieces.len())]).collect();
+        for (_, _, rate) in rows(format!("name,all_tokens,rate\n{body}")).unwrap_or_default() {
+            assert!((0.0..=1.0).contains(&rate));
+            read_rows += 1;
+        }
+    }
+    assert!(read_rows > 0);
+}
