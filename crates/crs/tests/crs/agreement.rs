@@ -1,0 +1,65 @@
+//! Debian's Core Rule Set on the held-out requests, here and in libmodsecurity.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tiltyard_crs::{Reason, RuleSet};
+
+use crate::reference::{DEBIAN_RULES, debian_configuration, held_out};
+use crate::support::{libmodsecurity, logged};
+
+/// A request agrees if both match exactly the same rules, apart from those listed as not supported. So a rule
+/// that was dropped without being listed counts against it.
+fn agrees_at(paranoia: u8) {
+    let Some(real) = libmodsecurity() else { return };
+    let started = std::time::Instant::now();
+    let rules = RuleSet::load(Path::new(DEBIAN_RULES), paranoia).unwrap();
+    println!("{} rules, loaded in {:.2?}", rules.rules().len(), started.elapsed());
+    rules.unsupported().iter().for_each(|rule| println!("{rule}"));
+    let listed =
+        |id: u32| rules.unsupported().iter().find(|rule| rule.id == Some(id)).map(|rule| &rule.reason);
+
+    let requests = held_out();
+    let expected = logged(&real, &debian_configuration(paranoia, [].into_iter()), &requests);
+    let (mut agreeing, mut agreeing_in_full, mut matching) = (0, 0, 0);
+    for (request, expected) in requests.iter().zip(&expected) {
+        let ours = BTreeSet::from_iter(request.matched(&rules));
+        let theirs: BTreeSet<_> = expected.keys().copied().filter(|&id| listed(id).is_none()).collect();
+        matching += usize::from(!theirs.is_empty());
+        if ours == theirs {
+            agreeing += 1;
+            let is_missed = |&id: &u32| listed(id).is_some_and(|reason| *reason != Reason::NoFamily);
+            agreeing_in_full += usize::from(!expected.keys().any(is_missed));
+        } else {
+            let body = String::from_utf8_lossy(&request.body);
+            println!(
+                "{} {body:?}: only here {:?}, only there {:?}",
+                request.uri,
+                &ours - &theirs,
+                &theirs - &ours
+            );
+        }
+    }
+    let total = requests.len();
+    println!("level {paranoia}: of {total} requests, {matching} match a rule and {agreeing} agree");
+    println!("{agreeing_in_full} agree if the families' unsupported rules count too");
+    assert!(matching * 10 > total, "too few requests match a rule for agreement to mean anything");
+    assert!(agreeing * 100 >= total * 99);
+}
+
+#[test]
+fn the_default_level_agrees_with_libmodsecurity() {
+    agrees_at(1);
+}
+
+#[test]
+fn the_highest_level_agrees_with_libmodsecurity() {
+    agrees_at(4);
+}
+
+#[test]
+#[ignore = "long"]
+fn the_levels_between_agree_with_libmodsecurity() {
+    agrees_at(2);
+    agrees_at(3);
+}

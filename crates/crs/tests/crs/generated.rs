@@ -1,0 +1,97 @@
+//! Seeded random values, on which libmodsecurity says what is right.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use tiltyard_crs::RuleSet;
+
+use crate::reference::{DEBIAN_RULES, SETTINGS, debian_configuration};
+use crate::support::{get, libmodsecurity, load, logged};
+
+const URL: &str = "(%|%u|%4|%41|%uff21|%u0041|[+a1G]){1,6}";
+const BACKSLASHES: &str = r"(\\|\\\\|\\x|\\u|41|ff21|00|[7nbaG9 \n]){1,7}";
+const SPACES: &str = "[aB \t\n\x0b\r\0\u{a0}]{1,8}";
+const COMMENTS: &str = r"(/\*|\*/|<!--|-->|[-#a*/]){1,6}";
+
+/// Each transformation, with values that exercise it.
+const TRANSFORMS: [(&str, &str); 17] = [
+    ("base64Decode", "([QUJDaz09+/]{4}){1,3}(QQ==|QUI=|QU|!)?"),
+    ("cmdLine", r#"[aB "'\\^,;/(\t\n]{1,8}"#),
+    ("compressWhitespace", SPACES),
+    ("cssDecode", BACKSLASHES),
+    ("escapeSeqDecode", BACKSLASHES),
+    ("htmlEntityDecode", "(&|&#|&#x|&lt|&QUOT|&nbsp|65|3c|[;g]){1,6}"),
+    ("jsDecode", BACKSLASHES),
+    ("lowercase", "[aZÉ1]{1,5}"),
+    ("normalizePath", r"/?((a|bc|\.|\.\.|\.a)/{1,2}){0,4}(a|\.|\.\.)?"),
+    ("normalizePathWin", r"[/\\]?((a|\.|\.\.)[/\\]){1,4}a"),
+    ("removeCommentsChar", COMMENTS),
+    ("removeNulls", SPACES),
+    ("removeWhitespace", SPACES),
+    ("replaceComments", COMMENTS),
+    ("urlDecode", URL),
+    ("urlDecodeUni", URL),
+    ("utf8toUnicode", "[a%é’東🎉\0]{1,5}"),
+];
+
+fn samples(pattern: &str, count: usize) -> Vec<String> {
+    let (strategy, mut runner) = (prop::string::string_regex(pattern).unwrap(), TestRunner::deterministic());
+    (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
+}
+
+fn query(value: &str) -> String {
+    format!("/?a={}", value.bytes().map(|byte| format!("%{byte:02x}")).collect::<String>())
+}
+
+#[test]
+fn transformations_give_the_bytes_that_libmodsecurity_gives() {
+    let Some(real) = libmodsecurity() else { return };
+    let mut differences = Vec::new();
+    for (name, pattern) in TRANSFORMS {
+        let values = samples(pattern, 150);
+        let requests: Vec<_> = values.iter().map(|value| get(&query(value))).collect();
+        let show = format!(
+            "SecRule ARGS \"@rx ^\" \"id:9,phase:2,t:{name},t:hexEncode,logdata:'=%{{MATCHED_VAR}}'\""
+        );
+        let logs = logged(&real, &format!("{SETTINGS}{show}\n"), &requests);
+        let expecting = |(id, log): (usize, &std::collections::BTreeMap<u32, String>)| {
+            let hex = &log[&9][1..];
+            let bytes: String =
+                (0..hex.len()).step_by(2).map(|at| format!("\\x{}", &hex[at..at + 2])).collect();
+            format!("SecRule ARGS \"@rx \\A{bytes}\\z\" \"id:{id},t:{name}\"\n")
+        };
+        let rules = load(&logs.iter().enumerate().map(expecting).collect::<String>());
+        let differing = (0..values.len()).filter(|&at| !requests[at].matched(&rules).contains(&(at as u32)));
+        differences.extend(differing.map(|at| format!("{name} of {:?} is {}", values[at], logs[at][&9])));
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+#[ignore = "long"]
+fn debians_rules_agree_on_a_jumble_of_words_and_marks() {
+    let Some(real) = libmodsecurity() else { return };
+    let rules = RuleSet::load(Path::new(DEBIAN_RULES), 4).unwrap();
+    let words =
+        "select|FROM|or|and|like|union|in|if|cat|ls|id|script|on[a-z]{3}|src|http://|java|0x1f2|\\.\\.|--";
+    let values = samples(&format!("({words}|[0-9]|[ -/:-@\\[-`{{-~]|[ '\"=(]|[\n\té’]){{1,10}}"), 5000);
+    let requests: Vec<_> = values.iter().map(|value| get(&query(value))).collect();
+    let configuration = debian_configuration(4, rules.unsupported().iter().filter_map(|rule| rule.id));
+    let mut differences = Vec::new();
+    for ((value, request), log) in values.iter().zip(&requests).zip(logged(&real, &configuration, &requests))
+    {
+        let (ours, theirs) =
+            (BTreeSet::from_iter(request.matched(&rules)), BTreeSet::from_iter(log.into_keys()));
+        if ours != theirs {
+            differences.push(format!(
+                "{value:?}: only here {:?}, only there {:?}",
+                &ours - &theirs,
+                &theirs - &ours
+            ));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
