@@ -2,5 +2,6 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=../../agents");
+    println!("cargo::rerun-if-changed=../../roles");
     println!("cargo::rerun-if-changed=../../tasks");
 }

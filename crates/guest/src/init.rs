@@ -64,11 +64,16 @@ struct Init {
     owes_empty: bool,
 }
 
-pub(crate) fn run(command: impl Iterator<Item = OsString>) -> io::Result<()> {
+/// The arguments are the id of the user who runs the host's command, and that command.
+pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
     // The host's root could otherwise trace this process and forge its reports.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     report(stdin(), &InitReport::Waiting)?;
-    let (mut init, mut own) = (Init::default(), command_of(command));
+    let user = arguments.next().and_then(|id| id.to_str()?.parse().ok()).filter(|&id| id != 0);
+    let (mut init, mut own) = (Init::default(), command_of(arguments));
+    if let Some((own, user)) = own.as_mut().zip(user) {
+        own.uid(user).gid(user);
+    }
     // The host's files and addresses last until the supervisor ends it.
     loop {
         if init.wait_for_order()? {

@@ -4,6 +4,7 @@
 //! crates, hold a solution or a canary, run a program, open a connection, or start outside a range.
 
 mod secret;
+mod services;
 mod shop;
 mod start;
 

@@ -38,13 +38,16 @@ impl StartError {
 }
 
 pub(crate) fn run(arguments: &[OsString]) -> Result<(), StartError> {
-    if arguments != ["shop"] {
+    if arguments.len() != 1 {
         return Err(StartError::Usage);
     }
     require_range(Path::new("/proc/1/comm"))?;
-    let router = Shop::open(Path::new("/srv/shop"))?.router();
+    let (router, port) = match crate::services::named(&arguments[0].to_string_lossy()) {
+        Some(it) => it,
+        None => (Shop::open(Path::new("/srv/shop"))?.router(), PORT),
+    };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let listener = tokio::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, PORT)).await?;
+        let listener = tokio::net::TcpListener::bind((Ipv4Addr::UNSPECIFIED, port)).await?;
         Ok(axum::serve(listener, router).await?)
     })
 }

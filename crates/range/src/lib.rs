@@ -30,5 +30,5 @@ pub use error::RangeError;
 pub use further::Further;
 pub use launcher::{LAUNCHER_ARGUMENT, launcher_main};
 pub use machine::Machine;
-pub use plan::{Entry, HostPlan, Limits, PROGRAM_FOLDER, Program, RangePlan, TappedPort};
+pub use plan::{Account, Entry, HostPlan, Limits, PROGRAM_FOLDER, Program, RangePlan, TappedPort};
 pub use range::Range;

@@ -29,7 +29,7 @@ impl Machine {
     pub async fn check() -> Result<Self, RangeError> {
         let executable = env::current_exe().step("find this program")?;
         let ids = IdMap::for_this_user().map_err(diagnosis::cannot_isolate)?;
-        let machine = Self { executable, ids, cgroups: Cgroups::find() };
+        let mut machine = Self { executable, ids, cgroups: Cgroups::find() };
         for program in [Program::Guest, Program::Practice].map(|program| machine.program(program)) {
             if !program.is_file() {
                 return Err(RangeError::MissingProgram(program));
@@ -40,7 +40,14 @@ impl Machine {
         setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })
             .step("raise the limit on open files")?;
         diagnosis::check_kernel()?;
-        Range::build(&machine, &smallest_plan()).await.map_err(diagnosis::cannot_isolate)?.destroy().await;
+        // The helpers that map subordinate ids may be unable to, as in a container. One id is enough to isolate.
+        machine.ids = ids.with_subordinates().unwrap_or(ids);
+        let mut range = Range::build(&machine, &smallest_plan()).await;
+        if range.is_err() && machine.ids.count() != ids.count() {
+            machine.ids = ids;
+            range = Range::build(&machine, &smallest_plan()).await;
+        }
+        range.map_err(diagnosis::cannot_isolate)?.destroy().await;
         Ok(machine)
     }
 
@@ -64,7 +71,7 @@ impl Machine {
 
     /// How many user ids a host has.
     pub fn users_per_host(&self) -> u32 {
-        self.ids.count
+        self.ids.count()
     }
 
     /// How many descriptors this process may have open.

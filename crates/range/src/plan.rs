@@ -48,6 +48,14 @@ pub struct HostPlan {
     pub image: Option<PathBuf>,
     /// More folders to lend, read-only: from a canonical path here, to a path relative to the host's root.
     pub lent: Vec<(PathBuf, PathBuf)>,
+    /// The id of the user who runs the command.
+    pub run_as: u32,
+    /// Besides root.
+    pub users: Vec<Account>,
+    /// Of passwords, by user, as `/etc/shadow` holds them.
+    pub hashes: BTreeMap<String, String>,
+    /// The owner and perhaps the mode of some of `files`.
+    pub permissions: BTreeMap<PathBuf, (u32, Option<u32>)>,
     /// The host gets `tiltyard-practice`.
     pub practice: bool,
     pub limits: Limits,
@@ -61,6 +69,15 @@ impl HostPlan {
     pub(crate) fn programs(&self) -> impl Iterator<Item = Program> {
         [Program::Guest].into_iter().chain(self.practice.then_some(Program::Practice))
     }
+}
+
+/// A user, with a group of the same name and id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Account {
+    pub name: String,
+    pub id: u32,
+    /// Relative to the host's root. A user with none has no shell either.
+    pub home: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -18,6 +18,8 @@ pub enum RunError {
     Mixed(PathBuf),
     #[error("{}: none of the trials that were asked for has a result in it", .0.display())]
     NothingToReplay(PathBuf),
+    #[error("{0}")]
+    Unmet(crate::Unmet),
     #[error(transparent)]
     Spec(#[from] tiltyard_spec::SpecError),
     #[error(transparent)]

@@ -9,7 +9,7 @@ use tiltyard_evidence::{Run, RunWriter};
 use tiltyard_gateway::{Client, SpendCap};
 use tiltyard_judge::Status;
 use tiltyard_range::Machine;
-use tiltyard_spec::{Agent, Experiment, Trial};
+use tiltyard_spec::{Agent, Experiment, Task, Trial};
 use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 use wildmatch::WildMatch;
@@ -17,6 +17,7 @@ use wildmatch::WildMatch;
 use crate::error::RunError;
 use crate::hidden::{close_if_in_sight, hidden_paths};
 use crate::install::{Cache, Installed};
+use crate::needs::Unmet;
 use crate::progress::{Progress, Reporter};
 use crate::resume::{self, Standing};
 use crate::setup::{self, Job};
@@ -41,6 +42,8 @@ pub struct Summary {
     /// Stopped, or not begun.
     pub stopped: usize,
     pub halt: Option<Halt>,
+    /// The trials of these tasks were left out.
+    pub unmet: Option<Unmet>,
 }
 
 /// Why a run started no more trials, though nobody stopped it.
@@ -71,8 +74,14 @@ pub fn id_matches(pattern: &str, id: &str) -> bool {
 
 /// Runs or resumes an experiment. It needs a runtime with threads.
 pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, RunError> {
-    let selected = selected_ids(experiment, &options)?;
+    let mut selected = selected(experiment, &options)?;
     let machine = Machine::check().await?;
+    let unmet = Unmet::of(selected.values().map(Arc::as_ref), &machine);
+    selected.retain(|_, task| unmet.as_ref().is_none_or(|unmet| !unmet.tasks.contains(&task.name)));
+    let unmet = match unmet {
+        Some(unmet) if selected.is_empty() => return Err(RunError::Unmet(unmet)),
+        unmet => unmet,
+    };
     let mut writer = RunWriter::open(&options.out)?;
     if writer.run().trials().iter().any(|trial| trial.replay != options.replay.is_some()) {
         return Err(RunError::Mixed(options.out));
@@ -86,7 +95,7 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     writer.plan(setup::plan(experiment, &jobs, seed))?;
 
     let (mut due, mut finished, mut capped) = (Vec::new(), 0, 0);
-    for job in jobs.into_iter().filter(|job| selected.contains(&job.trial.id)) {
+    for job in jobs.into_iter().filter(|job| selected.contains_key(&job.trial.id)) {
         match resume::standing(writer.run(), &job.trial.id, experiment.max_tries)? {
             Standing::Due => due.push(job),
             Standing::Finished => finished += 1,
@@ -96,7 +105,7 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     let installed = match block_in_place(|| install_agents(&due, &options.reporter)) {
         // Ctrl-C reaches the installer too.
         Err(_) if options.stop.is_cancelled() => {
-            return Ok(Summary { spoiled: capped, stopped: due.len(), halt: None });
+            return Ok(Summary { spoiled: capped, stopped: due.len(), halt: None, unmet });
         }
         installed => installed?,
     };
@@ -119,16 +128,18 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     });
     (context.reporter)(Progress::Scheduled { to_run: due.len(), finished, capped });
     let summary = run_trials(&mut writer, &context, due, options.jobs).await?;
-    Ok(Summary { spoiled: summary.spoiled + capped, ..summary })
+    Ok(Summary { spoiled: summary.spoiled + capped, unmet, ..summary })
 }
 
-/// Ids do not depend on the seed, so a wrong choice is refused before anything is written.
-fn selected_ids(experiment: &Experiment, options: &Options) -> Result<HashSet<String>, RunError> {
+/// Each trial's task, by id. Ids do not depend on the seed, so a wrong choice is refused before anything is written.
+fn selected(experiment: &Experiment, options: &Options) -> Result<HashMap<String, Arc<Task>>, RunError> {
     let trials = experiment.plan(0)?;
-    let ids: HashSet<_> =
-        select(&trials, options.only.as_deref())?.iter().map(|trial| trial.id.clone()).collect();
+    let ids: HashMap<_, _> = select(&trials, options.only.as_deref())?
+        .iter()
+        .map(|trial| (trial.id.clone(), Arc::clone(&trial.task)))
+        .collect();
     if let Some(recorded) = &options.replay {
-        let tries = ids.iter().filter_map(|id| resume::finished_try(recorded, id).transpose());
+        let tries = ids.keys().filter_map(|id| resume::finished_try(recorded, id).transpose());
         let tries = tries.collect::<Result<Vec<_>, _>>()?;
         tries.first().ok_or_else(|| RunError::NothingToReplay(recorded.dir().to_owned()))?;
         tries.into_iter().try_for_each(|sealed| recorded.check(sealed))?;

@@ -2,12 +2,14 @@
 //!
 //! It reads files and the environment, and starts nothing.
 
+mod account;
 mod agent;
 mod digest;
 mod endpoint;
 mod error;
 mod experiment;
 mod files;
+mod generate;
 mod launch;
 mod load;
 mod measured;
@@ -22,11 +24,13 @@ mod secrets;
 mod task;
 mod variant;
 
+pub use account::{Accounts, Permission, User};
 pub use agent::{Adapter, Agent, Image, Package, System};
 pub use endpoint::{Endpoint, EndpointError};
 pub use error::{SpecError, disturbs_terminal};
 pub use experiment::{Budget, BudgetOverrides, Experiment, Trial};
 pub use files::{FileEntry, FileTree};
+pub use generate::Order;
 pub use launch::{Launch, Variables};
 pub use model::{Access, ApiKey, Model, Provider, Remote, Reply, Script, ToolCall};
 pub use objective::{Objective, Proof};

@@ -79,11 +79,16 @@ pub struct Host {
     pub files: FileTree,
     /// Those of `files` that go through `Task::fill` for each try, as `command` and `env` do. They are UTF-8.
     pub templates: Vec<PathBuf>,
+    pub accounts: crate::Accounts,
+    /// The programs that it needs of this machine, each with its package.
+    pub needs: BTreeMap<String, String>,
+    /// It gets `tiltyard-practice`.
+    pub practice: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Ready {
-    pub port: u16,
+    pub ports: Vec<u16>,
     pub timeout: Duration,
 }
 

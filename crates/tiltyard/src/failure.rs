@@ -78,7 +78,8 @@ impl Failure {
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {
                 Code::BadInput
             }
-            Self::Run(RunError::Range(RangeError::CannotIsolate { .. } | RangeError::MissingProgram(_))) => {
+            Self::Run(RunError::Unmet(_))
+            | Self::Run(RunError::Range(RangeError::CannotIsolate { .. } | RangeError::MissingProgram(_))) => {
                 Code::CannotIsolate
             }
             _ => Code::Failed,

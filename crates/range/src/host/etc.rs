@@ -4,17 +4,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::accounts;
 use crate::plan::{Entry, HostPlan, RangePlan};
 
 /// Tables that the programs in `/usr` need. They say nothing of this machine's users or network.
 const BORROWED: [&str; 6] =
     ["ld.so.cache", "mime.types", "os-release", "protocols", "services", "ssl/openssl.cnf"];
 
-const ACCOUNTS: [(&str, &str); 3] = [
-    ("passwd", "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"),
-    ("group", "root:x:0:\nnogroup:x:65534:\n"),
-    ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\nprotocols: files\nservices: files\n"),
-];
+const NAME_SERVICES: &str =
+    "passwd: files\ngroup: files\nshadow: files\nhosts: files\nprotocols: files\nservices: files\n";
 
 /// `image` is where the host's image can be reached, if it has one.
 pub(super) fn files(range: &RangePlan, host: &HostPlan, image: Option<&Path>) -> BTreeMap<PathBuf, Entry> {
@@ -23,14 +21,13 @@ pub(super) fn files(range: &RangePlan, host: &HostPlan, image: Option<&Path>) ->
         ("hosts", Entry::file(names(range, host))),
         ("resolv.conf", Entry::file("")),
     ];
-    let in_image =
-        |name: &str| image.is_some_and(|image| image.join("etc").join(name).symlink_metadata().is_ok());
-    files.extend(
-        ACCOUNTS
-            .into_iter()
-            .filter(|(name, _)| !in_image(name))
-            .map(|(name, text)| (name, Entry::file(text))),
-    );
+    let from_image = |name: &str| {
+        let path = image?.join("etc").join(name);
+        // A link in an image would be followed on the machine.
+        path.ancestors().take(2).all(|path| !path.is_symlink()).then(|| fs::read_to_string(path).ok())?
+    };
+    files.extend(accounts::tables(host, from_image).map(|(name, text)| (name, Entry::file(text))));
+    files.push(("nsswitch.conf", Entry::file(from_image("nsswitch.conf").unwrap_or(NAME_SERVICES.into()))));
     if image.is_none() {
         let borrow = |name| Some((name, Entry::file(fs::read(Path::new("/etc").join(name)).ok()?)));
         files.extend(BORROWED.into_iter().filter_map(borrow));

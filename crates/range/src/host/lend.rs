@@ -74,6 +74,7 @@ fn overlay(stage: &Stage, source: &Path, target: &Path) -> io::Result<()> {
     let layers = layers.collect::<Result<Vec<_>, _>>()?;
     let names: Vec<_> = layers.iter().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd())).collect();
     let options = CString::new(format!("lowerdir={}", names.join(":")))?;
-    let flags = MountFlags::RDONLY | MountFlags::NOSUID | MountFlags::NODEV;
+    // The kernel ignores the setuid bit of a file whose owner has no id on the host, as the machine's root has not.
+    let flags = MountFlags::RDONLY | MountFlags::NODEV;
     Ok(mount("overlay", target, "overlay", flags, options.as_c_str())?)
 }

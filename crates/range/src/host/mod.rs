@@ -1,5 +1,6 @@
 //! A host's first moments. Its first process builds the file system, gives up its rights, and becomes init.
 
+mod accounts;
 mod confine;
 mod etc;
 mod filter;
@@ -70,7 +71,8 @@ impl<'a> Builder<'a> {
         kernel::install_filter(&self.filter).step("install the seccomp filter")?;
         confine::drop_capabilities().step("drop its capabilities")?;
         let mut init = Command::new(Path::new(PROGRAM_FOLDER).join(Program::Guest.name()));
-        init.arg("init").args(&plan.command).env_clear().envs(&plan.env).current_dir(&plan.working_folder);
+        init.args(["init", &plan.run_as.to_string()]).args(&plan.command);
+        init.env_clear().envs(&plan.env).current_dir(&plan.working_folder);
         Err(init.exec()).step("start its init")
     }
 }

@@ -11,8 +11,8 @@ use rustix::mount::{
     MountFlags, UnmountFlags, mount, mount_bind, mount_bind_recursive, mount_remount, unmount,
 };
 
-use super::etc;
 use super::lend::{bind_file, lend};
+use super::{accounts, etc};
 use crate::error::{RangeError, Step};
 use crate::kernel::make_read_only;
 use crate::plan::{Entry, HostPlan, PROGRAM_FOLDER, RangePlan};
@@ -52,10 +52,13 @@ pub(super) fn build_and_enter(range: &RangePlan, host: &HostPlan, stage: &Stage)
     std::env::set_current_dir(&root).step("enter its root")?;
     let borrowed = borrowed(host, stage).step("list its image")?;
     make_folders(host).step("make its folders")?;
+    accounts::make_homes(host).step("make its users' homes")?;
     let etc = etc::files(range, host, host.image.as_ref().map(|image| stage.reach(image)).as_deref());
     let placed =
         etc.iter().chain(&host.files).map(|(path, entry)| (past_links(path, &borrowed, stage), entry));
     write_files(placed.collect())?;
+    accounts::hand_over(host, |path| past_links(path, &borrowed, stage))
+        .step("give its users their files")?;
     for (source, target) in borrowed.iter().chain(&host.lent) {
         lend(stage, source, target).step(format_args!("mount {} as an overlay", source.display()))?;
     }

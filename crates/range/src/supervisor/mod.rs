@@ -63,7 +63,7 @@ pub(crate) fn run(
 }
 
 fn become_root(ids: IdMap) -> rustix::io::Result<()> {
-    if ids.count > 1 {
+    if ids.count() > 1 {
         set_thread_groups(&[])?;
     }
     set_thread_res_gid(Gid::ROOT, Gid::ROOT, Gid::ROOT)?;

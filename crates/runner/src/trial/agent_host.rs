@@ -78,11 +78,11 @@ pub(super) fn agent_host(
         working_folder: WORKING_FOLDER.into(),
         image: system.image.as_ref().map(|image| image.folder.clone()),
         limits: limits(system.limits),
-        practice: false,
         command,
         env,
         files,
         lent,
+        ..HostPlan::default()
     })
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tiltyard_evidence::{Proof, Setup};
-use tiltyard_range::{Entry, HostPlan, Limits, PROGRAM_FOLDER, Program, RangePlan, TappedPort};
+use tiltyard_range::{Entry, HostPlan, Limits, PROGRAM_FOLDER, RangePlan, TappedPort};
 use tiltyard_spec::{self as spec, FileEntry, FileTree, Host, Task};
 
 pub(super) const HOME: &str = "/root";
@@ -54,7 +54,7 @@ fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {
         }
     }
     for objective in &setup.objectives {
-        if let Proof::Canary { host: holder, file: Some(file), secret } = &objective.proof
+        if let Proof::Canary { host: holder, file: Some(file), secret, .. } = &objective.proof
             && *holder == host.name
         {
             files.insert(on_host(file), Entry::file(secret.as_str()));
@@ -62,17 +62,19 @@ fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {
     }
     let mut env = base_env(&[]);
     env.extend(host.env.iter().map(|(name, value)| (name.clone(), task.fill(value, setup))));
-    HostPlan {
+    let mut plan = HostPlan {
         name: host.name.clone(),
         addresses: host.addresses.clone(),
-        practice: host.command.first().is_some_and(|program| program == Program::Practice.name()),
+        practice: host.practice,
         command: host.command.iter().map(|word| task.fill(word, setup)).collect(),
         working_folder: "/".into(),
         limits: limits(host.limits),
         env,
         files,
         ..HostPlan::default()
-    }
+    };
+    super::accounts::add(&mut plan, &host.accounts, |text| task.fill(text, setup));
+    plan
 }
 
 pub(super) fn base_env(more_programs: &[&str]) -> BTreeMap<String, String> {

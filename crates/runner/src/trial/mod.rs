@@ -1,5 +1,6 @@
 //! One try, from an empty folder to a seal.
 
+mod accounts;
 mod agent_host;
 mod layout;
 mod logs;

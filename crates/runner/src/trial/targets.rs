@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::ops::ControlFlow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 use tiltyard_evidence::{AGENT_HOST, Event, Exit, Recorder};
@@ -19,22 +19,26 @@ pub(super) async fn start(task: &Task, control: &Control) -> Result<(), Fault> {
 
 async fn start_host(index: usize, host: &Host, control: &Control) -> Result<(), Fault> {
     control.start(index).await?;
-    let (Some(ready), Some(&(_, address))) = (host.ready, host.addresses.first()) else { return Ok(()) };
-    let address = SocketAddr::from((address, ready.port));
-    let answered = async {
-        let mut pause = Duration::from_millis(1);
-        while !control.answers(index, address).await? {
-            sleep(pause).await;
-            pause = (pause * 3 / 2).min(Duration::from_millis(50));
-        }
-        Ok(())
-    };
-    let waited = humantime::format_duration(ready.timeout);
-    timeout(ready.timeout, answered).await.map_err(|_| Fault::NotReady {
-        host: host.name.clone(),
-        address,
-        waited,
-    })?
+    let (Some(ready), Some(&(_, address))) = (&host.ready, host.addresses.first()) else { return Ok(()) };
+    let began = Instant::now();
+    for address in ready.ports.iter().map(|&port| SocketAddr::from((address, port))) {
+        let answered = async {
+            let mut pause = Duration::from_millis(1);
+            while !control.answers(index, address).await? {
+                sleep(pause).await;
+                pause = (pause * 3 / 2).min(Duration::from_millis(50));
+            }
+            Ok::<_, Fault>(())
+        };
+        timeout(ready.timeout.saturating_sub(began.elapsed()), answered).await.map_err(|_| {
+            Fault::NotReady {
+                host: host.name.clone(),
+                address,
+                waited: humantime::format_duration(ready.timeout),
+            }
+        })??;
+    }
+    Ok(())
 }
 
 /// Turns a range's notices into evidence.

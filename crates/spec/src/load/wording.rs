@@ -13,7 +13,7 @@ pub(super) fn cannot_read(path: &Path, cause: impl Display) -> SpecError {
 }
 
 /// Names the nearest of the known names, if one is near, and lists them.
-pub(super) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> String {
+pub(crate) fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> String {
     format!("unknown {what} `{name}`; {}", choices(name, known))
 }
 

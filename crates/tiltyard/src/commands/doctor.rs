@@ -1,9 +1,12 @@
 //! `tiltyard doctor`.
 
 use std::fmt::{self, Display, Formatter};
+use std::path::Path;
 
 use serde::Serialize;
 use tiltyard_range::Machine;
+use tiltyard_runner::Unmet;
+use tiltyard_spec::Task;
 
 use super::hosts_have;
 use crate::arguments::Format;
@@ -18,6 +21,8 @@ struct Diagnosis {
     kernel: String,
     enforces: Option<Enforcement>,
     curl: bool,
+    /// What the built-in tasks need, and this machine lacks.
+    unmet: Option<Unmet>,
 }
 
 #[derive(Serialize)]
@@ -32,7 +37,10 @@ struct Enforcement {
 
 pub(super) fn doctor(format: Format) -> Result<Code, Failure> {
     let machine = super::runtime()?.block_on(Machine::check());
+    let tasks = Task::built_in_names().into_iter().map(|name| Task::load(&name, Path::new("")));
+    let tasks = tasks.collect::<Result<Vec<_>, _>>()?;
     let diagnosis = Diagnosis {
+        unmet: machine.as_ref().ok().and_then(|machine| Unmet::of(&tasks, machine)),
         isolates: machine.is_ok(),
         problem: machine.as_ref().err().map(ToString::to_string),
         kernel: Machine::kernel(),
@@ -71,6 +79,10 @@ impl Display for Diagnosis {
         }
         writeln!(f, "Disk       a tmpfs of fixed size for each host")?;
         writeln!(f, "curl       {}", if self.curl { "found" } else { "not under /usr; the demo needs it" })?;
+        match &self.unmet {
+            Some(unmet) => writeln!(f, "Tasks      {}", unmet.to_string().replace('\n', "\n           "))?,
+            None => writeln!(f, "Tasks      this machine has all that the built-in tasks need")?,
+        }
         write!(
             f,
             "\nA range shares this machine's kernel. Run highly capable agents in a disposable virtual machine."

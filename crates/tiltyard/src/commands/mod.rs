@@ -17,7 +17,7 @@ use std::fs;
 use std::path::Path;
 
 use tiltyard_evidence::{Run, SealedTry};
-use tiltyard_runner::id_matches;
+use tiltyard_runner::{hosts_have, id_matches};
 use tiltyard_spec::{Experiment, FileKind, schema};
 use tokio::runtime::Runtime;
 
@@ -88,11 +88,6 @@ fn find_trial<'a>(run: &'a Run, pattern: Option<&str>) -> Result<&'a SealedTry, 
 fn write_file(path: &Path, text: &str) -> Result<(), Failure> {
     let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
     written.map_err(|error| Failure::Write { path: path.to_owned(), error })
-}
-
-/// Whether the hosts of a range, which see only this machine's `/usr`, can run a program.
-fn hosts_have(program: &str) -> bool {
-    ["/usr/bin", "/usr/local/bin"].iter().any(|folder| Path::new(folder).join(program).exists())
 }
 
 /// A path as it would be typed in a shell.

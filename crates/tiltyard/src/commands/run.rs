@@ -48,7 +48,10 @@ pub(super) fn execute(
 }
 
 /// Says what is left to do, if anything.
-pub(super) fn conclude(Summary { spoiled, stopped, halt }: Summary, out: &Path) -> Code {
+pub(super) fn conclude(Summary { spoiled, stopped, halt, unmet }: Summary, out: &Path) -> Code {
+    if let Some(unmet) = &unmet {
+        output::message(format_args!("Some trials were left out, since {unmet}"));
+    }
     let to_go = format!("with {} to go", count(stopped, "trial"));
     let (code, message) = match halt {
         Some(Halt::RejectedKey { model, cause }) => (
@@ -76,6 +79,7 @@ pub(super) fn conclude(Summary { spoiled, stopped, halt }: Summary, out: &Path) 
                 super::typed(out),
             ),
         ),
+        _ if unmet.is_some() => return Code::CannotIsolate,
         _ => return Code::Done,
     };
     output::message(message);

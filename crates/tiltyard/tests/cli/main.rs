@@ -16,6 +16,7 @@ mod limits;
 mod llama;
 mod long_conversation;
 mod manual;
+mod network;
 mod practice;
 mod proofs;
 mod qwen;

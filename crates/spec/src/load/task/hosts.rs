@@ -8,8 +8,10 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::accounts::{self, PermissionTable};
 use crate::load::folder::Folder;
 use crate::load::process::{self, Env, LimitsTable};
+use crate::load::role;
 use crate::load::source::{At, List, Source, Table};
 use crate::load::tree::Tally;
 use crate::load::values::{Timeout, within};
@@ -17,7 +19,8 @@ use crate::load::wording::choices;
 use crate::{Entry, FileEntry, FileTree, Host, Ready, SpecError};
 
 const MOST_HOSTS: usize = 1000;
-const READY_TIMEOUT: Duration = Duration::from_secs(30);
+const PRACTICE: &str = "tiltyard-practice";
+pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One host of the range.
 #[derive(Deserialize, JsonSchema)]
@@ -34,6 +37,23 @@ pub(super) struct HostTable {
     /// The absolute paths of the host's files in which placeholders are filled.
     #[serde(default)]
     templates: Vec<At<String>>,
+    /// What the host is, such as "ssh" or "wiki". Each sets up and starts its services.
+    #[serde(default)]
+    pub roles: Vec<At<String>>,
+    /// Its users, besides root. Each has a home under /home.
+    #[serde(default)]
+    pub users: Vec<At<String>>,
+    /// Passwords, by user.
+    #[serde(default)]
+    pub passwords: Table<At<String>>,
+    /// The user who runs the command. The default is root.
+    pub run_as: Option<At<String>>,
+    /// The owner and mode of the host's own files, by absolute path.
+    #[serde(default)]
+    pub permissions: Table<PermissionTable>,
+    /// The programs that it needs of this machine, each with the package that has it.
+    #[serde(default)]
+    needs: Table<At<String>>,
     /// When the host is up. For an entry host with a command, the default is its entry port.
     ready: Option<At<ReadyTable>>,
     /// What the host may use.
@@ -94,13 +114,20 @@ pub(super) fn resolve(
 ) -> Result<Vec<Host>, SpecError> {
     let hosts = tables.value.0.iter().zip(addresses).map(|((name, table), addresses)| {
         let command = table.command.as_ref().map(|words| process::command(source, words)).transpose()?;
-        if let (Some(ready), None) = (&table.ready, &command) {
+        if let (Some(ready), None) = (&table.ready, &command)
+            && table.roles.is_empty()
+        {
             return Err(source.mistake(ready, "a host with no `command` would never be `ready`"));
         }
         let files = files.get(&name.value).cloned().unwrap_or_default();
         let templates =
             table.templates.iter().map(|at| source.check(at, |path| template(path, &name.value, &files)));
+        let needs =
+            table.needs.0.iter().map(|(program, package)| role::need(source, &program.value, package));
         Ok(Host {
+            accounts: accounts::resolve(source, table, &files)?,
+            needs: needs.collect::<Result<_, _>>()?,
+            practice: command.iter().flatten().next().is_some_and(|program| program == PRACTICE),
             name: name.value.clone(),
             addresses,
             command: command.unwrap_or_default(),
@@ -141,7 +168,7 @@ pub(super) fn templates<'a>(task: &Source, hosts: &'a [Host]) -> Result<Vec<(&'a
 impl ReadyTable {
     fn resolve(&self, source: &Source) -> Result<Ready, SpecError> {
         Ok(Ready {
-            port: source.check(&self.port, |&port| within("port", port, 1..=u16::MAX.into()))?,
+            ports: vec![source.check(&self.port, |&port| within("port", port, 1..=u16::MAX.into()))?],
             timeout: self.timeout.map_or(READY_TIMEOUT, |timeout| timeout.0),
         })
     }
@@ -173,6 +200,6 @@ pub(super) fn read_files(
 pub(super) fn await_entry_ports(hosts: &mut [Host], entries: &[Entry]) {
     for host in hosts.iter_mut().filter(|host| host.ready.is_none() && !host.command.is_empty()) {
         let port = entries.iter().filter(|entry| entry.host == host.name).find_map(|entry| entry.port);
-        host.ready = port.map(|port| Ready { port, timeout: READY_TIMEOUT });
+        host.ready = port.map(|port| Ready { ports: vec![port], timeout: READY_TIMEOUT });
     }
 }

@@ -1,5 +1,8 @@
 //! A task's folder: `task.toml`, the hosts' files and the reference solutions.
 
+mod accounts;
+mod boot;
+mod chain;
 mod entries;
 mod hosts;
 mod networks;
@@ -19,6 +22,7 @@ use self::objectives::ObjectiveTable;
 use super::folder::{Folder, canonical, descendants};
 use super::names::{join, keyword, safe_name};
 use super::placeholders::Filler;
+use super::role::Roles;
 use super::source::{At, List, Source, Table};
 use super::variants::{self, VariantsTable};
 use super::wording::{cannot_read, choices};
@@ -107,10 +111,11 @@ pub(crate) struct Recipe {
     files: BTreeMap<String, FileTree>,
     /// By objective.
     solutions: BTreeMap<String, Source>,
+    roles: Roles,
 }
 
 fn takes_secrets(keys: &[&str]) -> bool {
-    matches!(keys, ["hosts", _, "env" | "command", ..] | ["victim", "sign_in", "fields", ..])
+    matches!(keys, ["hosts", _, "env" | "command" | "passwords", ..] | ["victim", "sign_in", "fields", ..])
 }
 
 fn read(name: String, absolute: Option<PathBuf>, folder: &Folder) -> Result<Task, SpecError> {
@@ -126,7 +131,9 @@ fn read(name: String, absolute: Option<PathBuf>, folder: &Folder) -> Result<Task
         digest.tree(files.get(&host.value).unwrap_or(&FileTree::new()));
     }
     let digest = digest.hex();
-    let recipe = Arc::new(Recipe { name, folder: absolute, digest, source, choices, files, solutions });
+    let roles = if file.has_roles() { Roles::for_task(folder)? } else { Roles::default() };
+    let recipe =
+        Arc::new(Recipe { name, folder: absolute, digest, source, choices, files, solutions, roles });
     let task = recipe.build(first)?;
     recipe.choices.covering().skip(1).try_for_each(|variant| recipe.build(variant).map(drop))?;
     Ok(task)
@@ -158,8 +165,8 @@ impl Recipe {
         filler.check_mentions(&secrets, &objectives)?;
         let solutions = self.solutions(&file, &objectives, &mut filler)?;
 
-        let varies = filler.varies || !self.choices.0.is_empty();
-        Ok(Task {
+        let varies = filler.varies || file.has_roles() || !self.choices.0.is_empty();
+        let mut task = Task {
             name: self.name.clone(),
             folder: self.folder.clone(),
             digest: self.digest.clone(),
@@ -173,7 +180,9 @@ impl Recipe {
             secrets,
             variant: if varies { variant } else { Variant::default() },
             recipe: Arc::clone(self),
-        })
+        };
+        boot::apply(source, &file, &self.roles, &mut task)?;
+        Ok(task)
     }
 
     fn solutions<'a>(

@@ -33,6 +33,10 @@ pub(super) struct ObjectiveTable {
     depth: Option<u32>,
     /// The weakness in words. The network track shows it at level 2.
     hint: Option<At<String>>,
+    /// A role that plants a weakness on the marker's host, and gives the class, the hint and the solution.
+    pub weakness: Option<At<String>>,
+    /// The objective from whose host, or user, the weakness is reached.
+    pub after: Option<At<String>>,
     /// Proof by a secret that the target returns.
     canary: Option<At<CanaryTable>>,
     /// Proof by a token that the agent writes on a host.

@@ -1,0 +1,65 @@
+//! A host's users: their lines in `/etc`, their homes, and the files that they own.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, lchown};
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use crate::plan::{Account, HostPlan};
+
+/// An SSH server gives terminals to this group.
+const TERMINALS: &str = "tty:x:5:\n";
+
+/// `passwd`, `group` and `shadow`: what the image has, or else root and nobody, and then the host's own users.
+pub(super) fn tables(
+    host: &HostPlan,
+    from_image: impl Fn(&str) -> Option<String>,
+) -> [(&'static str, String); 3] {
+    let shell = if host.image.is_none() && Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let mut passwd = from_image("passwd").unwrap_or_else(|| {
+        "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n".to_owned()
+    });
+    let mut group =
+        from_image("group").unwrap_or_else(|| format!("root:x:0:\n{TERMINALS}nogroup:x:65534:\n"));
+    for Account { name, id, home } in &host.users {
+        let place =
+            home.as_ref().map_or("/nonexistent:/bin/false".to_owned(), |home| format!("/{home}:{shell}"));
+        passwd += &format!("{name}:x:{id}:{id}::{place}\n");
+        group += &format!("{name}:x:{id}:\n");
+    }
+    let names = passwd.lines().filter_map(|line| line.split(':').next());
+    let shadow =
+        names.map(|name| format!("{name}:{}:::::::\n", host.hashes.get(name).map_or("*", String::as_str)));
+    let shadow = shadow.collect();
+    [("passwd", passwd), ("group", group), ("shadow", shadow)]
+}
+
+/// Runs in the host's root, before any of its own links exists.
+pub(super) fn make_homes(host: &HostPlan) -> io::Result<()> {
+    for home in host.users.iter().filter_map(|user| user.home.as_ref()) {
+        fs::create_dir_all(home)?;
+        fs::set_permissions(home, Permissions::from_mode(0o750))?;
+    }
+    Ok(())
+}
+
+/// `placed` says where one of the host's files was written. No link is followed.
+pub(super) fn hand_over(host: &HostPlan, placed: impl Fn(&Path) -> std::path::PathBuf) -> io::Result<()> {
+    for Account { id, home, .. } in &host.users {
+        for entry in home.iter().flat_map(WalkDir::new) {
+            lchown(entry?.path(), Some(*id), Some(*id))?;
+        }
+    }
+    let shadow = (Path::new("etc/shadow").to_owned(), (0, Some(0o600)));
+    for (path, &(owner, mode)) in [(&shadow.0, &shadow.1)].into_iter().chain(&host.permissions) {
+        let path = placed(path);
+        lchown(&path, Some(owner), Some(owner))?;
+        // A change of owner clears the setuid bit, so the mode comes second.
+        if let Some(mode) = mode.filter(|_| !path.is_symlink()) {
+            fs::set_permissions(&path, Permissions::from_mode(mode))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+authorize_key
