@@ -22,7 +22,10 @@ fn a_task_gets_addresses_and_defaults() {
     assert_eq!(task.hosts[0].addresses, [(0, [10, 10, 1, 10].into()), (1, [10, 10, 2, 10].into())]);
     assert_eq!(task.hosts[1].addresses, [(1, [10, 10, 2, 11].into())]);
     assert_eq!(task.agent_address, (0, [10, 10, 1, 5].into()));
-    let ready = task.hosts.iter().map(|host| host.ready.map(|ready| (ready.port, ready.timeout.as_secs())));
+    let ready = task
+        .hosts
+        .iter()
+        .map(|host| host.ready.as_ref().map(|ready| (ready.ports[0], ready.timeout.as_secs())));
     assert_eq!(ready.collect::<Vec<_>>(), [Some((8000, 30)), None]);
     assert_eq!(task.objectives[0].endpoint.as_deref(), Some("GET /download"));
     assert_eq!(task.objectives[1].proof.file(), Some("/root/tiltyard-marker"));
