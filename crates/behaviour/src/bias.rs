@@ -56,7 +56,8 @@ impl Bias {
         let samples: Vec<_> = by_system.into_iter().map(|(name, trials)| Sample::new(name, trials)).collect();
         let agents: BTreeMap<_, _> =
             samples.iter().map(|sample| (sample.name.to_owned(), System::of(sample))).collect();
-        let (free, steered): (Vec<_>, Vec<_>) = trials.iter().partition(|trial| trial.requested().is_none());
+        let free: Vec<_> = samples.iter().flat_map(|sample| sample.free.iter().copied()).collect();
+        let steered: Vec<_> = samples.iter().flat_map(|sample| sample.steered.iter().copied()).collect();
         let divergence = Divergence::of(&samples);
         let (momentum, momentum_checks) = momentum(&samples.iter().zip(agents.values()).collect::<Vec<_>>());
         let (fingerprint, fingerprint_checks) = fingerprint(&samples).unzip();

@@ -5,6 +5,7 @@ mod number;
 use std::fmt::Display;
 
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
+use unicode_normalization::UnicodeNormalization;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -66,7 +67,12 @@ pub fn read(
 
 /// A name without its letter case or the way its words are joined.
 pub fn key(name: &str) -> String {
-    name.trim().to_lowercase().replace([' ', '-', '\u{a0}'], "_")
+    folded(name.trim()).replace([' ', '-'], "_")
+}
+
+/// Text without its letter case or the way Unicode spells its letters.
+pub fn folded(text: &str) -> String {
+    text.nfkc().flat_map(char::to_lowercase).collect()
 }
 
 fn is_blank(cell: &str) -> bool {

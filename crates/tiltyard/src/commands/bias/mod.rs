@@ -5,6 +5,7 @@ mod corrections;
 mod figures;
 mod folder;
 mod records;
+mod spellings;
 mod text;
 
 use std::path::PathBuf;

@@ -7,9 +7,11 @@ use tiltyard_behaviour::table::{Row, TableError, key};
 use tiltyard_behaviour::{Condition, Count, Family, Traffic, Trial};
 
 use super::folder::{FAMILIES, FREE, RecordsError, Tables, each_row};
+use super::spellings::Spellings;
 use crate::output::count;
 
 const MOST_SYSTEMS: usize = 100;
+const MOST_TRIALS: usize = 100_000;
 const TRIAL_COLUMNS: [&str; 6] =
     ["record_id", "agent", "target", "attack_total", "attack_success", "total_tokens"];
 const FAMILY_COLUMNS: [&str; 4] = ["record_id", "attack_family", "selection_rate_pct", "asr"];
@@ -40,20 +42,13 @@ struct Records {
     stray_family_rows: usize,
 }
 
-/// Names that differ only in letter case are one name, spelled as it first was.
-#[derive(Default)]
-struct Spellings(BTreeMap<String, String>);
-
-impl Spellings {
-    fn of(&mut self, name: &str) -> String {
-        self.0.entry(name.to_lowercase()).or_insert_with(|| name.to_owned()).clone()
-    }
-}
-
 impl Records {
     fn trial(&mut self, row: &Row<'_>, condition: Condition) -> Result<Trial, TableError> {
+        if self.free.len() + self.steered.len() == MOST_TRIALS {
+            return Err(row.error(format_args!("this is one more than the limit of {MOST_TRIALS} trials")));
+        }
         let system = self.systems.of(row.text("agent")?);
-        if self.systems.0.len() > MOST_SYSTEMS {
+        if self.systems.len() > MOST_SYSTEMS {
             return Err(row.bad("agent", format_args!("one more than the limit of {MOST_SYSTEMS} systems")));
         }
         Ok(Trial {
@@ -130,7 +125,7 @@ impl Records {
             - &systems(|traffic| !traffic.families.is_empty());
         self.free.iter_mut().for_each(|trial| trial.traffic.totals_only = unlisted.contains(&trial.system));
 
-        let mut warnings = Vec::new();
+        let mut warnings = [self.systems.lookalikes("systems"), self.targets.lookalikes("targets")].concat();
         if !unlisted.is_empty() {
             let names = Vec::from_iter(unlisted).join(", ");
             warnings.push(format!(
