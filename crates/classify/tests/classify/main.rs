@@ -1,0 +1,10 @@
+//! The classifier, through its public interface.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod families;
+mod files;
+mod hostile;
+mod rules;
+mod script;
+mod success;
