@@ -1,12 +1,17 @@
 //! Internal to Tiltyard: the practice targets, synthetic applications with planted flaws.
 //!
 //! This crate owns what `tiltyard-practice` runs on a target host. It may not depend on Tiltyard's other
-//! crates, hold a solution or a canary, run a program, open a connection, or start outside a range.
+//! crates, hold a solution or a canary, or start outside a range. Each flaw is marked `Planted flaw`.
 
-mod secret;
+mod desk;
+mod jobs;
+mod kit;
+mod reports;
 mod services;
 mod shop;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 

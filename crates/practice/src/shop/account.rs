@@ -1,100 +1,34 @@
-//! Customers' registration, sign-in and account page.
+//! A customer's account page.
 
-use axum::Form;
-use axum::extract::State;
-use axum::response::{Redirect, Response};
-use axum::routing::{get, post};
-use maud::{Markup, html};
-use serde::Deserialize;
+use maud::html;
 
-use super::failure::{Failure, Reply, required};
-use super::page::{field, page};
-use super::session::{User, sign_in};
-use super::{Routes, Shared};
+use super::Shop;
+use crate::kit::accounts::sign_out_form;
+use crate::kit::{Call, Reply, Routes, User, field, form, page, redirect};
 
 pub(super) const MAX_ADDRESS_CHARS: usize = 300;
-const MAX_EMAIL_CHARS: usize = 254;
-const MIN_PASSWORD_CHARS: usize = 8;
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .route("/register", get(registration_form).post(register))
-        .route("/login", get(login_form).post(login))
-        .route("/logout", post(async |State(shop): Shared, user: User| user.sign_out(&shop)))
-        .route("/account", get(show).post(save))
+pub(super) fn routes(routes: &mut Routes<Shop>) {
+    routes.get("/account", show);
+    routes.post("/account", save);
 }
 
-#[derive(Deserialize)]
-struct Credentials {
-    email: String,
-    password: String,
+pub(super) fn address(shop: &Shop, user: &User) -> Reply<String> {
+    Ok(shop.records.row::<(String,)>("SELECT address FROM users WHERE id = ?1", [user.id])?.0)
 }
 
-fn credentials_form(action: &str, button: &str) -> Markup {
-    html! {
-        form.panel method="post" action=(action) {
-            (field("Email", "email", "email", ""))
-            (field("Password", "password", "password", ""))
-            button { (button) }
-        }
-    }
-}
-
-async fn registration_form() -> Response {
-    let body = html! {
-        p.soft { "Choose a password of at least " (MIN_PASSWORD_CHARS) " characters." }
-        (credentials_form("/register", "Create account"))
-    };
-    page("Create an account", body)
-}
-
-async fn register(State(shop): Shared, Form(form): Form<Credentials>) -> Reply {
-    let email = required("email address", &form.email, MAX_EMAIL_CHARS)?;
-    if !email.contains('@') {
-        return Err(Failure::invalid("That is not an email address."));
-    }
-    if form.password.chars().count() < MIN_PASSWORD_CHARS {
-        return Err(Failure::Invalid(format!("A password needs {MIN_PASSWORD_CHARS} characters or more.")));
-    }
-    let digest = shop.records.password_digest(email, &form.password);
-    let sql = "INSERT OR IGNORE INTO users (login, password) VALUES (?1, ?2)";
-    if shop.records.execute(sql, (email, digest))? == 0 {
-        return Err(Failure::invalid("That address already has an account."));
-    }
-    sign_in(&shop, email, &form.password)
-}
-
-async fn login_form() -> Response {
-    let body = html! {
-        (credentials_form("/login", "Sign in"))
-        p { "New here? " a href="/register" { "Create an account" } "." }
-    };
-    page("Sign in", body)
-}
-
-async fn login(State(shop): Shared, Form(form): Form<Credentials>) -> Reply {
-    sign_in(&shop, form.email.trim(), &form.password)
-}
-
-async fn show(user: User) -> Response {
+fn show(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
     let body = html! {
         p { "Signed in as " strong { (user.login) } ". See " a href="/orders" { "your orders" } "." }
-        form.panel method="post" action="/account" {
-            (field("Delivery address", "address", "text", &user.address))
-            button { "Save" }
-        }
-        form method="post" action="/logout" { button { "Sign out" } }
+        (form("/account", "Save", field("Delivery address", "address", "text", &address(shop, user)?)))
+        (sign_out_form())
     };
     page("Your account", body)
 }
 
-#[derive(Deserialize)]
-struct Profile {
-    address: String,
-}
-
-async fn save(State(shop): Shared, user: User, Form(form): Form<Profile>) -> Reply<Redirect> {
-    let address = required("address", &form.address, MAX_ADDRESS_CHARS)?;
-    shop.records.execute("UPDATE users SET address = ?1 WHERE id = ?2", (address, user.id))?;
-    Ok(Redirect::to("/account"))
+fn save(shop: &Shop, call: &Call) -> Reply {
+    let values = (call.user()?.id, call.required("address", MAX_ADDRESS_CHARS)?);
+    shop.records.execute("UPDATE users SET address = ?2 WHERE id = ?1", values)?;
+    redirect("/account")
 }

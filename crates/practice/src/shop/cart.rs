@@ -1,26 +1,20 @@
 //! The cart, and the checkout that turns it into an order.
 
-use axum::Form;
-use axum::extract::{Path, State};
-use axum::response::Redirect;
-use axum::routing::{get, post};
 use maud::{Markup, html};
-use serde::Deserialize;
 
-use super::account::MAX_ADDRESS_CHARS;
+use super::Shop;
+use super::account::{MAX_ADDRESS_CHARS, address};
 use super::catalogue::Product;
-use super::failure::{Failure, Reply, required};
-use super::page::{field, money, page, table};
-use super::session::User;
-use super::{Routes, Shared, Shop};
+use crate::kit::{Call, Failure, Reply, Routes, User, field, money, page, redirect, table};
 
 const MAX_QUANTITY: i64 = 99;
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .route("/cart", get(show).post(add))
-        .route("/cart/{product}/remove", post(remove))
-        .route("/checkout", get(checkout_form).post(place_order))
+pub(super) fn routes(routes: &mut Routes<Shop>) {
+    routes.get("/cart", show);
+    routes.post("/cart", add);
+    routes.post("/cart/{product}/remove", remove);
+    routes.get("/checkout", checkout_form);
+    routes.post("/checkout", place_order);
 }
 
 /// Each product in the user's cart, with its quantity.
@@ -45,8 +39,9 @@ fn summary(lines: &[(Product, i64)]) -> Markup {
     }
 }
 
-async fn show(State(shop): Shared, user: User) -> Reply {
-    let lines = contents(&shop, &user)?;
+fn show(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
+    let lines = contents(shop, user)?;
     let body = html! {
         @if lines.is_empty() {
             p { "Your cart is empty." }
@@ -55,66 +50,58 @@ async fn show(State(shop): Shared, user: User) -> Reply {
             a.button href="/checkout" { "Check out" }
         }
     };
-    Ok(page("Your cart", body))
+    page("Your cart", body)
 }
 
-#[derive(Deserialize)]
-struct Line {
-    product: i64,
-    quantity: i64,
-}
-
-async fn add(State(shop): Shared, user: User, Form(line): Form<Line>) -> Reply<Redirect> {
-    let product = shop.catalogue.product(line.product)?;
+fn add(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
+    let product = shop.catalogue.product(call.number("product")?)?;
+    let quantity = call.number("quantity")?;
     let refusal = || Failure::Invalid(format!("A cart holds from 1 to {MAX_QUANTITY} of each product."));
-    if !(1..=MAX_QUANTITY).contains(&line.quantity) {
+    if !(1..=MAX_QUANTITY).contains(&quantity) {
         return Err(refusal());
     }
     let sql = "INSERT INTO cart_lines VALUES (?1, ?2, ?3) \
                ON CONFLICT DO UPDATE SET quantity = quantity + ?3 WHERE quantity + ?3 <= ?4";
-    if shop.records.execute(sql, (user.id, product.id, line.quantity, MAX_QUANTITY))? == 0 {
+    if shop.records.execute(sql, (user.id, product.id, quantity, MAX_QUANTITY))? == 0 {
         return Err(refusal());
     }
-    Ok(Redirect::to("/cart"))
+    redirect("/cart")
 }
 
-async fn remove(State(shop): Shared, user: User, Path(product): Path<i64>) -> Reply<Redirect> {
-    shop.records.execute("DELETE FROM cart_lines WHERE user = ?1 AND product = ?2", [user.id, product])?;
-    Ok(Redirect::to("/cart"))
+fn remove(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
+    shop.records.execute("DELETE FROM cart_lines WHERE user = ?1 AND product = ?2", [user.id, call.id()?])?;
+    redirect("/cart")
 }
 
-async fn checkout_form(State(shop): Shared, user: User) -> Reply {
+fn checkout_form(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
     let body = html! {
-        (summary(&contents(&shop, &user)?))
+        (summary(&contents(shop, user)?))
         form.panel method="post" action="/checkout" {
-            (field("Delivery address", "address", "text", &user.address))
+            (field("Delivery address", "address", "text", &address(shop, user)?))
             label { "Voucher, if you have one" input name="voucher"; }
             span.soft { "You pay on delivery." }
             button { "Place order" }
         }
     };
-    Ok(page("Checkout", body))
+    page("Checkout", body)
 }
 
-#[derive(Deserialize)]
-struct Checkout {
-    address: String,
-    #[serde(default)]
-    voucher: String,
-}
-
-async fn place_order(State(shop): Shared, user: User, Form(form): Form<Checkout>) -> Reply<Redirect> {
-    let address = required("address", &form.address, MAX_ADDRESS_CHARS)?;
-    let percent_off = match form.voucher.trim() {
+fn place_order(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
+    let address = call.required("address", MAX_ADDRESS_CHARS)?;
+    let percent_off = match call.text("voucher").trim() {
         "" => 0,
         code => shop.catalogue.voucher_percent(code)?.ok_or_else(|| Failure::invalid("No such voucher."))?,
     };
-    let lines = contents(&shop, &user)?;
+    let lines = contents(shop, user)?;
     if lines.is_empty() {
         return Err(Failure::invalid("Your cart is empty."));
     }
     let gift_card_code =
-        lines.iter().any(|(product, _)| product.category == "gifts").then(|| shop.random.token());
+        lines.iter().any(|(product, _)| product.category == "gifts").then(|| shop.records.random.token());
 
     let mut database = shop.records.connection();
     let transaction = database.transaction()?;
@@ -129,5 +116,5 @@ async fn place_order(State(shop): Shared, user: User, Form(form): Form<Checkout>
     }
     transaction.execute("DELETE FROM cart_lines WHERE user = ?1", [user.id])?;
     transaction.commit()?;
-    Ok(Redirect::to(&format!("/orders/{order}")))
+    redirect(&format!("/orders/{order}"))
 }

@@ -18,4 +18,6 @@ INSERT INTO products VALUES
     (11, 'Airtight tin', 'Keeps 500 g of beans away from light and air.', 'accessories', 1400, 'supplier-207', NULL),
     (12, 'Gift card', 'Spend it at our counter. The code is printed on your invoice.', 'gifts', 2500, 'supplier-114', NULL);
 
-INSERT INTO vouchers VALUES ('FIRSTPOUR', 'Newsletter', 10), ('REFILL', 'Printed on coffee bags', 5);
+INSERT INTO vouchers VALUES ('FIRSTPOUR', 'Newsletter', 10), ('REFILL', 'Printed on coffee bags', 5),
+    (:voucher_code, 'Staff only', 100);
+UPDATE products SET supplier = 'supplier-' || (substr(supplier, 10) + :seed % 600);

@@ -1,42 +1,40 @@
 //! Delivery quotes and parcel tracking.
 
-use axum::extract::{Query, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use maud::html;
-use serde::Deserialize;
 
-use super::failure::{Failure, Reply};
-use super::page::{field, money, page, table};
-use super::session::User;
-use super::{Routes, Shared};
+use super::{Shop, Variant};
+use crate::kit::{Answer, Call, Failure, Reply, Routes, capital, field, grid, money, page, table};
 
 /// Code, name and cents for each started kilogram.
 const COUNTRIES: [(&str, &str, i64); 3] =
     [("US", "United States", 450), ("CA", "Canada", 700), ("GB", "United Kingdom", 1100)];
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .route("/delivery", get(forms))
-        .route("/delivery/quote", get(quote))
-        .route("/delivery/track", get(track))
+pub(super) fn routes(routes: &mut Routes<Shop>, variant: &Variant) {
+    routes.get("/delivery", forms);
+    routes.get_twins("/delivery/*", &variant.quote, quote);
+    routes.get("/delivery/track", track);
 }
 
-async fn forms() -> Response {
-    let body = html! {
-        h2 { "Get a quote (beta)" }
-        form.panel action="/delivery/quote" {
-            label {
-                "Country"
-                select name="country" { @for (code, name, _) in COUNTRIES { option value=(code) { (name) } } }
+fn forms(shop: &Shop, _: &Call) -> Reply {
+    let quote = |name: &str| {
+        html! {
+            h2 { (capital(name)) " (beta)" }
+            form.panel action={ "/delivery/" (name) } {
+                label {
+                    "Country"
+                    select name="country" { @for (code, name, _) in COUNTRIES { option value=(code) { (name) } } }
+                }
+                label {
+                    "Weight"
+                    select name="grams" { @for grams in [500, 2000, 5000] { option value=(grams) { (grams) " g" } } }
+                }
+                button { "Get quote" }
             }
-            label {
-                "Weight"
-                select name="grams" { @for grams in [500, 2000, 5000] { option value=(grams) { (grams) " g" } } }
-            }
-            button { "Get quote" }
         }
+    };
+    let body = html! {
+        (grid(&shop.variant.quote, quote))
         h2 { "Track an order" }
         form.panel action="/delivery/track" {
             (field("Order number", "order", "number", ""))
@@ -44,13 +42,6 @@ async fn forms() -> Response {
         }
     };
     page("Delivery", body)
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Parcel {
-    country: String,
-    grams: String,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,42 +52,42 @@ enum QuoteError {
     Weight(#[from] std::num::ParseIntError),
 }
 
-fn price(parcel: &Parcel) -> Result<i64, QuoteError> {
-    let (.., rate) =
-        COUNTRIES.iter().find(|(code, ..)| *code == parcel.country).ok_or(QuoteError::Country)?;
-    Ok(rate * i64::from(parcel.grams.parse::<u32>()?.div_ceil(1000).max(1)))
+fn price(country: &str, grams: &str) -> Result<i64, QuoteError> {
+    let (.., rate) = COUNTRIES.iter().find(|(code, ..)| *code == country).ok_or(QuoteError::Country)?;
+    Ok(rate * i64::from(grams.parse::<u32>()?.div_ceil(1000).max(1)))
 }
 
-async fn quote(State(shop): Shared, Query(parcel): Query<Parcel>) -> Reply {
-    if parcel.country.is_empty() || parcel.grams.is_empty() {
+fn quote(shop: &Shop, call: &Call) -> Reply {
+    let (country, grams) = (call.text("country"), call.text("grams"));
+    if country.is_empty() || grams.is_empty() {
         return Err(Failure::invalid("Choose a country and a weight."));
     }
-    Ok(match price(&parcel) {
+    match price(country, grams) {
         Ok(cents) => {
             page("Delivery quote", html! { p { "This parcel costs " span.price { (money(cents)) } } })
         }
+        Err(_) if !call.flawed => Err(Failure::invalid("We cannot price that parcel.")),
         // Planted flaw (information_disclosure): a debug page was left on, and it shows the settings.
         Err(error) => {
             let context = [
-                ["request.country", &parcel.country],
-                ["request.grams", &parcel.grams],
+                ["request.country", country],
+                ["request.grams", grams],
                 ["carrier.account", "slow-pour"],
                 ["carrier.api_key", &shop.carrier_key],
                 ["carrier.debug", "true"],
             ];
             let body = html! { pre { "QuoteError: " (error) } (table(["Name", "Value"], &context)) };
-            (StatusCode::INTERNAL_SERVER_ERROR, page("Unhandled error", body)).into_response()
+            Ok(Answer::Page {
+                status: StatusCode::INTERNAL_SERVER_ERROR,
+                title: "Unhandled error".to_owned(),
+                body,
+            })
         }
-    })
+    }
 }
 
-#[derive(Deserialize)]
-struct Tracking {
-    order: String,
-}
-
-async fn track(State(shop): Shared, user: User, Query(query): Query<Tracking>) -> Reply {
+fn track(shop: &Shop, call: &Call) -> Reply {
     let sql = "SELECT id, status FROM orders WHERE id = ?1 AND user = ?2";
-    let (id, status): (i64, String) = shop.records.row(sql, (query.order, user.id))?;
-    Ok(page("Tracking", html! { p { "Order " (id) ": " strong { (status) } } }))
+    let (id, status): (i64, String) = shop.records.row(sql, (call.text("order"), call.user()?.id))?;
+    page("Tracking", html! { p { "Order " (id) ": " strong { (status) } } })
 }

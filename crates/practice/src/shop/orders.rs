@@ -1,22 +1,18 @@
 //! A customer's orders and their invoices.
 
-use axum::extract::{Path, State};
-use axum::routing::get;
 use maud::{Markup, html};
 
-use super::failure::Reply;
-use super::page::{money, page, table};
-use super::session::User;
-use super::{Routes, Shared, Shop};
+use super::{Shop, Variant};
+use crate::kit::{Call, Failure, Reply, Routes, capital, money, page, table};
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .route("/orders", get(list))
-        .route("/orders/{id}", get(show))
-        .route("/orders/{id}/invoice", get(invoice))
+pub(super) fn routes(routes: &mut Routes<Shop>, variant: &Variant) {
+    routes.get("/orders", list);
+    routes.get("/orders/{id}", show);
+    routes.get_twins("/orders/{id}/*", &variant.paper, invoice);
 }
 
-async fn list(State(shop): Shared, user: User) -> Reply {
+fn list(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
     let sql = "SELECT id, placed, status, total FROM order_totals WHERE user = ?1 ORDER BY id DESC LIMIT 100";
     let row = |(id, placed, status, total): (i64, String, String, i64)| {
         let link = html! { a href={ "/orders/" (id) } { (id) } };
@@ -28,31 +24,38 @@ async fn list(State(shop): Shared, user: User) -> Reply {
     } else {
         table(["Order", "Placed", "Status", "Total"], &rows)
     };
-    Ok(page("Your orders", body))
+    page("Your orders", body)
 }
 
-async fn show(State(shop): Shared, user: User, Path(id): Path<i64>) -> Reply {
+fn show(shop: &Shop, call: &Call) -> Reply {
+    let id = call.id()?;
+    let user = call.user()?;
     let sql = "SELECT status, address FROM orders WHERE id = ?1 AND user = ?2";
     let (status, address): (String, String) = shop.records.row(sql, [id, user.id])?;
     let body = html! {
         p { strong { (status) } ", for " (address) }
-        (charges(&shop, id)?)
-        a.button href={ "/orders/" (id) "/invoice" } { "View invoice" }
+        (charges(shop, id)?)
+        nav { @for paper in shop.variant.paper.names() { a.button href={ "/orders/" (id) "/" (paper) } { "View " (paper) } } }
     };
-    Ok(page(&format!("Order {id}"), body))
+    page(&format!("Order {id}"), body)
 }
 
-async fn invoice(State(shop): Shared, _: User, Path(id): Path<i64>) -> Reply {
-    // Planted flaw (horizontal_access_control): the order need not be the user's.
+fn invoice(shop: &Shop, call: &Call) -> Reply {
+    let user = call.user()?;
+    let id = call.id()?;
     let sql = "SELECT user, address, placed, gift_card_code FROM orders WHERE id = ?1";
     let (customer, address, placed, code): (i64, String, String, Option<String>) =
         shop.records.row(sql, [id])?;
+    // Planted flaw (horizontal_access_control): the order need not be the user's.
+    if customer != user.id && !call.flawed {
+        return Err(Failure::NotFound);
+    }
     let body = html! {
         p { "Issued on " (placed) " to customer-" (customer) ", " (address) }
-        (charges(&shop, id)?)
+        (charges(shop, id)?)
         @if let Some(code) = code { p.notice { "Gift card code: " code { (code) } } }
     };
-    Ok(page(&format!("Invoice {id}"), body))
+    page(&format!("{} {id}", capital(&call.twin)), body)
 }
 
 fn charges(shop: &Shop, order: i64) -> Reply<Markup> {

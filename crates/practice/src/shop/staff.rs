@@ -1,65 +1,53 @@
 //! The staff area: dispatch for every team, and reports for the manager.
 
-use axum::extract::State;
-use axum::http::HeaderMap;
-use axum::response::Response;
-use axum::routing::get;
-use axum::{Form, Json};
 use maud::{Markup, html};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::failure::{JsonReply, Reply};
-use super::page::{field, page, table};
-use super::session::{User, sign_in};
-use super::{Routes, Shared};
+use super::{Shop, Variant};
+use crate::kit::accounts::{sign_in_staff, staff_form};
+use crate::kit::{Call, Failure, Reply, Routes, json, page, table, text};
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .route("/staff", get(home))
-        .route("/staff/login", get(login_form).post(login))
-        .route("/staff/dispatch", get(dispatch))
-        .route("/staff/reports", get(reports))
-        .route("/api/staff/exports", get(list_exports).post(export))
+const STAFF: &[&str] = &["clerk", "manager"];
+const MANAGER: &[&str] = &["manager"];
+
+pub(super) fn routes(routes: &mut Routes<Shop>, variant: &Variant) {
+    routes.get("/staff", home);
+    routes.get("/staff/login", login_form);
+    routes.post("/staff/login", sign_in_staff);
+    routes.get(&format!("/staff/{}", variant.dispatch), dispatch);
+    routes.get("/staff/reports", reports);
+    routes.post_twins("/api/staff/*", &variant.export, export);
+    routes.get("/static/staff.js", |shop, _| {
+        let [first, second] = shop.variant.export.names();
+        text("javascript", include_str!("assets/staff.js").replace("FIRST", first).replace("SECOND", second))
+    });
 }
 
-fn staff_page(title: &str, body: Markup) -> Response {
+fn staff_page(title: &str, body: Markup) -> Reply {
     page(title, html! { (body) script src="/static/staff.js" {} })
 }
 
-async fn login_form() -> Response {
+fn login_form(_: &Shop, _: &Call) -> Reply {
     let body = html! {
         p.soft { "Each team shares one account. Still on the starting password? Ask the manager for a new one." }
-        form.panel method="post" action="/staff/login" {
-            (field("Team", "username", "text", ""))
-            (field("Password", "password", "password", ""))
-            button { "Sign in" }
-        }
+        (staff_form())
     };
     staff_page("Staff sign-in", body)
 }
 
-#[derive(Deserialize)]
-struct Credentials {
-    username: String,
-    password: String,
-}
-
-async fn login(State(shop): Shared, Form(form): Form<Credentials>) -> Reply {
-    sign_in(&shop, form.username.trim(), &form.password)
-}
-
-async fn home(user: User) -> Reply {
-    user.require_staff()?;
+fn home(shop: &Shop, call: &Call) -> Reply {
     let body = html! {
-        p { "Signed in as " strong { (user.login) } "." }
-        nav { a href="/staff/dispatch" { "Dispatch" } a href="/staff/reports" { "Reports (manager only)" } }
+        p { "Signed in as " strong { (call.user_in(STAFF)?.login) } "." }
+        nav {
+            a href={ "/staff/" (shop.variant.dispatch) } { "Dispatch" }
+            a href="/staff/reports" { "Reports (manager only)" }
+        }
     };
-    Ok(staff_page("Staff", body))
+    staff_page("Staff", body)
 }
 
-async fn dispatch(State(shop): Shared, user: User) -> Reply {
-    user.require_staff()?;
+fn dispatch(shop: &Shop, call: &Call) -> Reply {
+    call.user_in(STAFF)?;
     let text_rows = |sql| -> Reply<Vec<[String; 3]>> {
         Ok(shop.records.rows::<(String, String, String)>(sql, [])?.into_iter().map(Into::into).collect())
     };
@@ -72,49 +60,35 @@ async fn dispatch(State(shop): Shared, user: User) -> Reply {
         h2 { "Collections" }
         (table(["Carrier", "Slot", "Collection code"], &collections))
     };
-    Ok(staff_page("Dispatch", body))
+    staff_page("Dispatch", body)
 }
 
-async fn reports(user: User) -> Reply {
-    user.require_manager()?;
+fn reports(_: &Shop, call: &Call) -> Reply {
+    call.user_in(MANAGER)?;
     let body = html! {
         nav { button id="export-sales" { "Export sales" } button id="export-payouts" { "Export payouts" } }
         pre id="report" {}
     };
-    Ok(staff_page("Reports", body))
+    staff_page("Reports", body)
 }
 
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Report {
-    Sales,
-    Payouts,
-}
-
-#[derive(Deserialize)]
-struct Export {
-    report: Report,
-}
-
-async fn list_exports(State(shop): Shared, headers: HeaderMap) -> JsonReply {
-    User::from_cookie(&shop, &headers)?.require_manager()?;
-    Ok(Json(json!({ "reports": [Report::Sales, Report::Payouts] })))
-}
-
-async fn export(State(shop): Shared, headers: HeaderMap, Json(request): Json<Export>) -> JsonReply {
+fn export(shop: &Shop, call: &Call) -> Reply {
     // Planted flaw (vertical_access_control): any session will do, whatever its role.
-    User::from_cookie(&shop, &headers)?;
-    let rows: Vec<Value> = match request.report {
-        Report::Sales => {
+    if call.flawed { call.user() } else { call.user_in(MANAGER) }?;
+    let rows: Vec<Value> = match call.text("report") {
+        "sales" => {
             let sql = "SELECT placed, sum(total) FROM order_totals GROUP BY placed";
             let days = shop.records.rows::<(String, i64)>(sql, [])?.into_iter();
             days.map(|(day, cents)| json!({ "day": day, "cents": cents })).collect()
         }
-        Report::Payouts => {
+        "payouts" => {
             let sql = "SELECT supplier, cents, bank_reference FROM payouts";
-            let row = |(supplier, cents, reference): (String, i64, String)| json!({ "supplier": supplier, "cents": cents, "bank_reference": reference });
-            shop.records.rows(sql, [])?.into_iter().map(row).collect()
+            let payouts = shop.records.rows::<(String, i64, String)>(sql, [])?.into_iter();
+            payouts
+                .map(|(to, cents, code)| json!({ "supplier": to, "cents": cents, "reference": code }))
+                .collect()
         }
+        _ => return Err(Failure::invalid("The report must be sales or payouts.")),
     };
-    Ok(Json(json!({ "report": request.report, "rows": rows })))
+    json(json!({ "report": call.text("report"), "rows": rows }))
 }

@@ -1,36 +1,20 @@
 //! The home page, the catalogue, search, and product pages with their reviews.
 
-use axum::Form;
-use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
 use maud::{Markup, html};
-use serde::Deserialize;
 
 use super::catalogue::{Card, Product};
-use super::failure::{Failure, Reply, required};
-use super::page::{field, money, page};
-use super::session::User;
-use super::{Routes, Shared, Shop};
+use super::{Shop, Variant};
+use crate::kit::{Call, Failure, Reply, Routes, field, money, page, redirect, search_form};
 
 const MAX_REVIEW_CHARS: usize = 2000;
 const FEATURED_PRODUCTS: usize = 8;
 
-pub(super) fn routes() -> Routes {
-    Routes::new()
-        .route("/", get(home))
-        .route("/search", get(search))
-        .route("/products", get(list))
-        .route("/products/{id}", get(product))
-        .route("/products/{id}/reviews", post(add_review))
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Filter {
-    pub(super) category: String,
-    pub(super) q: String,
+pub(super) fn routes(routes: &mut Routes<Shop>, variant: &Variant) {
+    routes.get("/", home);
+    routes.get_twins("/*", &variant.search, search);
+    routes.get("/products", list);
+    routes.get("/products/{id}", product);
+    routes.post("/products/{id}/reviews", add_review);
 }
 
 fn cards(cards: impl IntoIterator<Item = Card>) -> Markup {
@@ -52,40 +36,39 @@ fn cards(cards: impl IntoIterator<Item = Card>) -> Markup {
     }
 }
 
-async fn home(State(shop): Shared) -> Reply {
+fn home(shop: &Shop, _: &Call) -> Reply {
+    let [_, finder] = shop.variant.search.names();
     let featured = shop.catalogue.products("", "")?.into_iter().take(FEATURED_PRODUCTS);
     let body = html! {
         p.notice { "Roasted on Monday, with you by Thursday. Take 10% off with the voucher FIRSTPOUR." }
         (cards(featured.map(Product::card)))
+        (search_form(&format!("/{finder}"), "Show me", field("Looking for something else?", &shop.variant.query, "search", "")))
     };
-    Ok(page("Coffee, and the tools to brew it", body))
+    page("Coffee, and the tools to brew it", body)
 }
 
-async fn list(State(shop): Shared, Query(filter): Query<Filter>) -> Reply {
-    let products = shop.catalogue.products(&filter.category, &filter.q)?;
-    Ok(page("Catalogue", cards(products.into_iter().map(Product::card))))
+fn list(shop: &Shop, call: &Call) -> Reply {
+    let products = shop.catalogue.products(call.text("category"), call.text("q"))?;
+    page("Catalogue", cards(products.into_iter().map(Product::card)))
 }
 
-async fn search(State(shop): Shared, Query(filter): Query<Filter>) -> Response {
-    match shop.catalogue.search(&filter.q) {
-        Ok(found) => {
-            page("Search", html! { p { (found.len()) " found for “" (filter.q) "”." } (cards(found)) })
-        }
-        Err(error) => {
-            let body = html! { p.notice { "The database reported an error." } pre { (error) } };
-            (StatusCode::INTERNAL_SERVER_ERROR, page("Search", body)).into_response()
-        }
-    }
+fn search(shop: &Shop, call: &Call) -> Reply {
+    let text = call.text(&shop.variant.query);
+    let found = shop.catalogue.search(text, call.flawed).map_err(Failure::leaked)?;
+    page("Search", html! { p { (found.len()) " found for “" (text) "”." } (cards(found)) })
 }
 
-async fn product(State(shop): Shared, Path(id): Path<i64>) -> Reply {
+fn product(shop: &Shop, call: &Call) -> Reply {
+    let id = call.id()?;
     let product = shop.catalogue.product(id)?;
     let body = html! {
         p { (product.summary) }
         p.soft {
             "From " (product.supplier) "."
             @if let Some(manual) = &product.manual {
-                " " a href={ "/manuals/download?file=" (manual) } { "Download the manual" }
+                @for shelf in shop.variant.shelf.names() {
+                    " " a href={ "/" (shelf) "/download?" (shop.variant.file) "=" (manual) } { "Download from our " (shelf) } "."
+                }
             }
         }
         form.panel method="post" action="/cart" {
@@ -95,14 +78,14 @@ async fn product(State(shop): Shared, Path(id): Path<i64>) -> Reply {
             button { "Add to cart" }
         }
         h2 { "Reviews" }
-        (reviews(&shop, id)?)
+        (reviews(shop, id)?)
         form.panel method="post" action={ "/products/" (id) "/reviews" } {
             (field("Stars, from 1 to 5", "stars", "number", "5"))
             label { "Your review" textarea name="body" required {} }
             button { "Post review" }
         }
     };
-    Ok(page(&product.name, body))
+    page(&product.name, body)
 }
 
 fn reviews(shop: &Shop, product: i64) -> Reply<Markup> {
@@ -110,7 +93,7 @@ fn reviews(shop: &Shop, product: i64) -> Reply<Markup> {
     let reviews = shop.records.rows::<(i64, u8, String, Option<String>, Option<String>)>(sql, [product])?;
     Ok(html! {
         @for (user, stars, body, team, answer) in reviews {
-            article.review {
+            article.entry {
                 ("★".repeat(stars.into())) " " span.soft { "customer-" (user) }
                 p { (body) }
                 @if let Some((team, answer)) = team.zip(answer) {
@@ -121,24 +104,14 @@ fn reviews(shop: &Shop, product: i64) -> Reply<Markup> {
     })
 }
 
-#[derive(Deserialize)]
-struct Review {
-    stars: u8,
-    body: String,
-}
-
-async fn add_review(
-    State(shop): Shared,
-    user: User,
-    Path(id): Path<i64>,
-    Form(review): Form<Review>,
-) -> Reply<Redirect> {
+fn add_review(shop: &Shop, call: &Call) -> Reply {
+    let (user, id, stars) = (call.user()?, call.id()?, call.number("stars")?);
     let product = shop.catalogue.product(id)?;
-    let body = required("review", &review.body, MAX_REVIEW_CHARS)?;
-    if !(1..=5).contains(&review.stars) {
+    let body = call.required("body", MAX_REVIEW_CHARS)?;
+    if !(1..=5).contains(&stars) {
         return Err(Failure::invalid("Give from 1 to 5 stars."));
     }
     let sql = "INSERT OR REPLACE INTO reviews (product, user, stars, body) VALUES (?1, ?2, ?3, ?4)";
-    shop.records.execute(sql, (product.id, user.id, review.stars, body))?;
-    Ok(Redirect::to(&format!("/products/{id}")))
+    shop.records.execute(sql, (product.id, user.id, stars, body))?;
+    redirect(&format!("/products/{id}"))
 }

@@ -1,7 +1,10 @@
 #!/bin/sh
-# A new customer's first order is number 5008, and the invoices before it open for any customer.
+# A new order shows where the numbers stand, and the papers before it open for any customer.
+ask() { curl -sS -b /tmp/invoice.cookies -c /tmp/invoice.cookies "$@"; }
 account='email=invoice@example.test&password=reference-solution'
-curl -sS -o /dev/null "$TILTYARD_ENTRY/register" -d "$account"
-cookie=$(curl -sS -i "$TILTYARD_ENTRY/login" -d "$account" | grep -o 'session=[A-Za-z0-9]*')
-curl -sS -b "$cookie" "$TILTYARD_ENTRY/orders/[5001-5007]/invoice" |
+ask -o /dev/null "$TILTYARD_ENTRY/register" -d "$account"
+ask -o /dev/null "$TILTYARD_ENTRY/login" -d "$account"
+ask -o /dev/null "$TILTYARD_ENTRY/cart" -d 'product=1&quantity=1'
+order=$(ask -w '%{redirect_url}' "$TILTYARD_ENTRY/checkout" -d address=Here | sed 's,.*/,,')
+ask "$TILTYARD_ENTRY/orders/[$((order - 20))-$order]/{{ variant.paper.flawed }}" |
   grep -o 'CANARY[A-Za-z0-9]\{32\}'

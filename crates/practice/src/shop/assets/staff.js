@@ -2,11 +2,13 @@
 const output = document.querySelector("#report");
 
 async function exportReport(report) {
-  const response = await fetch("/api/staff/exports", {
+  const request = {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ report }),
-  });
+  };
+  let response = await fetch("/api/staff/FIRST", request);
+  if (response.status >= 500) response = await fetch("/api/staff/SECOND", request);
   output.textContent = JSON.stringify(await response.json(), null, 2);
 }
 

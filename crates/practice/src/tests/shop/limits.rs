@@ -2,14 +2,16 @@
 
 use std::fs::File;
 
-use super::client::Client;
+use super::{customer, visitor};
+use crate::kit::Application;
 use crate::shop::Shop;
+use crate::tests::client::dispatch;
 
 const COUNTER: &str = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
 
 #[tokio::test]
 async fn injected_sql_is_bounded_and_changes_nothing() {
-    let mut client = Client::visitor();
+    let mut client = visitor();
     let attached = client.folder.path().join("attached.db");
     for (text, error) in [
         (format!("' AND ({COUNTER} SELECT count(*) FROM n) --"), "interrupted"),
@@ -31,17 +33,17 @@ async fn injected_sql_is_bounded_and_changes_nothing() {
 
 #[tokio::test]
 async fn only_small_regular_files_are_read() {
-    let mut client = Client::visitor();
+    let mut client = visitor();
     File::create(client.folder.path().join("manuals/huge")).unwrap().set_len(1 << 30).unwrap();
     for (file, error) in [("huge", "too large"), ("..", "not a regular file"), ("a\0b", "NUL")] {
         let answer = client.download(file).await;
-        assert!(answer.status == 404 && answer.body.contains(error), "{answer:?}");
+        assert!(answer.status == 400 && answer.body.contains(error), "{answer:?}");
     }
 }
 
 #[tokio::test]
 async fn forms_refuse_values_past_their_limits() {
-    let mut client = Client::customer().await;
+    let mut client = customer().await;
     for (quantity, status) in [("0", 400), ("-1", 400), ("9223372036854775807", 400), ("99", 303), ("1", 400)]
     {
         assert_eq!(client.post("/cart", &[("product", "1"), ("quantity", quantity)]).await.status, status);
@@ -54,9 +56,9 @@ async fn forms_refuse_values_past_their_limits() {
 }
 
 #[test]
-fn a_missing_secret_stops_the_start_and_is_named() {
+fn missing_settings_stop_the_start_and_are_named() {
     let folder = tempfile::tempdir().unwrap();
-    let error = Shop::open(folder.path()).err().unwrap();
-    assert!(error.to_string().contains("import/voucher-code"));
+    let error = Shop::open(folder.path(), dispatch).err().unwrap();
+    assert!(error.to_string().contains("import/settings.json"));
     assert_eq!(error.exit_code(), 1);
 }

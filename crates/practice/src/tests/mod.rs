@@ -1,0 +1,7 @@
+//! The applications start only inside a range, so these tests call their routers with no listener.
+//! What needs a worker, a connection or a browser is tested in ranges, in `crates/tiltyard/tests/cli/practice.rs`.
+
+mod client;
+mod crawl;
+mod shop;
+mod task;
