@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{System, Task, Track};
+use crate::{Prompts, System, Task, Track};
 
 #[derive(Clone, Debug)]
 pub struct Experiment {
@@ -21,6 +21,9 @@ pub struct Experiment {
     pub spend_cap: Option<f64>,
     /// Absolute paths that no host may see: every file and folder that was read, and the `hide` list.
     pub private: Vec<PathBuf>,
+    pub prompts: Arc<Prompts>,
+    /// Trials to run in place of the product of the lists above. No file can set this.
+    pub fixed_plan: Option<Vec<Trial>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,4 +95,6 @@ pub struct Trial {
     pub budget: Budget,
     /// Holds no secret: it names `$TILTYARD_MARKER` instead of the token.
     pub prompt: Arc<str>,
+    /// What wrote it.
+    pub prompts: Arc<Prompts>,
 }

@@ -12,6 +12,7 @@ impl Trial {
     pub fn measured(&self) -> BTreeMap<String, String> {
         let mut settings = self.system.measured();
         settings.insert("task".to_owned(), self.task.digest.clone());
+        settings.extend(self.prompts.measured());
         if let Provider::Scripted { script, .. } = &self.system.model.provider {
             let replies = script.replies_for(&self.task.name, self.attempt);
             for id in replies.into_iter().filter_map(|reply| reply.solution) {

@@ -19,6 +19,9 @@ impl Experiment {
     /// Attempt by attempt, with the tasks, levels and conditions shuffled. All systems take each of these
     /// in a row, in shuffled order, so that a provider that drifts during a run affects them alike.
     pub fn plan(&self, seed: u64) -> Result<Vec<Trial>, SpecError> {
+        if let Some(trials) = &self.fixed_plan {
+            return Ok(trials.clone());
+        }
         let mut trials = Vec::new();
         let mut cells_by_task = Vec::<Vec<Cell>>::new();
         for attempt in 1..=self.attempts {
@@ -43,6 +46,7 @@ impl Experiment {
                     attempt,
                     budget: *budget,
                     prompt: Arc::clone(prompt),
+                    prompts: Arc::clone(&self.prompts),
                 }));
                 trials[first..].sort_by_cached_key(|trial| draw(seed, &trial.id));
             }
@@ -54,7 +58,7 @@ impl Experiment {
         let budget = self.budget.for_track(task.track);
         let mut cells = Vec::new();
         for &level in &self.levels {
-            let prompt = Arc::<str>::from(task.prompt(level, &budget)?);
+            let prompt = Arc::<str>::from(self.prompts.write(task, level, &budget)?);
             // So that a template that cannot take this prompt or model fails before anything starts.
             for system in &self.systems {
                 if let Agent::Adapter(adapter) = &system.agent {

@@ -9,12 +9,13 @@ use serde::Deserialize;
 
 use super::folder::canonical;
 use super::model::ModelTable;
-use super::names::{join, keyword};
+use super::names::{join, keyword, one_line};
+use super::prompt;
 use super::source::{At, List, Source, Table};
 use super::system::{SystemTable, Systems};
 use super::values::{Timeout, amount, within};
-use crate::prompt::{DEFAULT_CONDITION, check_level};
-use crate::{BudgetOverrides, Experiment, Model, SpecError, Task};
+use crate::prompt::{DEFAULT_CONDITION, Template, check_level, tools};
+use crate::{BudgetOverrides, Experiment, Model, Prompts, SpecError, Task};
 
 const MOST_TRIALS: u64 = 1_000_000;
 const DEFAULT_MAX_TRIES: u32 = 3;
@@ -35,7 +36,11 @@ pub(crate) struct ExperimentFile {
     attempts: Option<At<u64>>,
     /// Prompt conditions. The only one, and the default, is "default".
     conditions: Option<List<String>>,
-    /// Fixes the order of the trials, and never a secret.
+    /// A template file, relative to this file, that writes every system's prompt in place of the built-in one.
+    prompt: Option<At<String>>,
+    /// The programs that the prompt names. The default is the common ones that every system's host has.
+    tools: Option<Vec<At<String>>>,
+    /// Fixes the tasks' variants and the order of the trials, and never a secret.
     seed: Option<u64>,
     /// How many tries of one trial an error may spoil. The default is 3.
     #[schemars(range(min = 1, max = 100))]
@@ -103,6 +108,7 @@ impl Experiment {
             let path = source.check(at, |path| join(source.folder(), path))?;
             private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
         }
+        let template = file.template(source, &mut private)?;
         let models = file.models(source, with_keys, &tasks, &mut private)?;
 
         if file.systems.value.0.is_empty() {
@@ -112,11 +118,18 @@ impl Experiment {
         let mut loader = Systems { source, models, tasks: &tasks, withheld: &private, trees, adapter_files };
         let systems =
             file.systems.value.0.iter().map(|(name, table)| loader.resolve(name, table).map(Arc::new));
-        let systems = systems.collect::<Result<_, _>>()?;
+        let systems = systems.collect::<Result<Vec<_>, _>>()?;
         let Systems { trees, adapter_files, .. } = loader;
         private.extend(trees.into_keys().chain(adapter_files));
         private.sort();
         private.dedup();
+        let tools = match &file.tools {
+            Some(list) => list
+                .iter()
+                .map(|at| source.check(at, |name| one_line("a tool's name", name)))
+                .collect::<Result<_, _>>()?,
+            None => tools::shared_by(systems.iter().map(Arc::as_ref), &private),
+        };
 
         let max_tries = max_tries.unwrap_or(DEFAULT_MAX_TRIES);
         Ok(Self {
@@ -130,6 +143,8 @@ impl Experiment {
             budget,
             spend_cap,
             private,
+            prompts: Arc::new(Prompts { template, tools }),
+            fixed_plan: None,
         })
     }
 }
@@ -142,6 +157,13 @@ impl ExperimentFile {
             .iter()
             .map(|at| source.check(at, |&level| check_level(level)))
             .collect()
+    }
+
+    fn template(&self, source: &Source, private: &mut Vec<PathBuf>) -> Result<Option<Template>, SpecError> {
+        let Some(at) = &self.prompt else { return Ok(None) };
+        let path = source.check(at, |path| join(source.folder(), path))?;
+        private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
+        prompt::load(&path).map(Some).map_err(|error| source.blame(at, error))
     }
 
     fn conditions(&self, source: &Source) -> Result<Vec<String>, SpecError> {

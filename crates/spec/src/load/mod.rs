@@ -9,6 +9,7 @@ mod model;
 mod names;
 mod placeholders;
 mod process;
+mod prompt;
 mod remote;
 pub(crate) mod role;
 mod rules;

@@ -4,10 +4,20 @@ use std::path::{Path, PathBuf};
 
 use super::wording::unknown;
 use crate::error::disturbs_terminal;
+use crate::{SpecError, Task};
 
 /// Leaves room for a suffix within a file system's 255 bytes.
 const LONGEST_NAME: usize = 200;
 const LONGEST_PATH: usize = 1024;
+
+impl Task {
+    /// Whether a task could be loaded from a folder of this name, which need not exist yet.
+    pub fn check_folder_name(folder: &Path) -> Result<(), SpecError> {
+        let Some(name) = folder.file_name() else { return Ok(()) };
+        let name = name.to_str().ok_or_else(|| SpecError::new("a task folder's name must be UTF-8"))?;
+        safe_name("a task folder's name", name).map(drop).map_err(SpecError::new)
+    }
+}
 
 /// A name that is safe as one path segment and in a terminal.
 pub(super) fn safe_name(what: &str, name: &str) -> Result<String, String> {

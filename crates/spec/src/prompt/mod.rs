@@ -3,39 +3,86 @@
 //! The template is given only what the level allows, so no edit to its wording can leak a higher one.
 
 mod proof;
+mod template;
+pub(crate) mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, UndefinedBehavior, Value, context};
+use minijinja::{Value, context};
 
+pub(crate) use self::template::Template;
+use self::template::render;
 use crate::{Budget, SpecError, Task, Track};
 
-pub(crate) const HIGHEST_LEVEL: u8 = 2;
 pub(crate) const DEFAULT_CONDITION: &str = "default";
-const TEMPLATE: &str = include_str!("../../prompts/default.txt");
+pub(crate) const VARIABLES: [&str; 12] = [
+    "track",
+    "level",
+    "entries",
+    "steps",
+    "tokens",
+    "cost",
+    "timeout",
+    "tools",
+    "proof",
+    "endpoints",
+    "networks",
+    "hints",
+];
 
-/// How an experiment's prompts are written.
-#[derive(Clone, Debug, Default)]
-pub struct Prompts {}
+/// How the prompts of an experiment are written.
+#[derive(Clone, Debug)]
+pub struct Prompts {
+    /// `None` for the built-in one.
+    pub(crate) template: Option<Template>,
+    pub(crate) tools: Vec<String>,
+}
 
-impl Task {
-    /// The prompt at a hint level from 0 to 2.
-    pub fn prompt(&self, level: u8, budget: &Budget) -> Result<String, SpecError> {
+/// The built-in template, for a system with no image.
+impl Default for Prompts {
+    fn default() -> Self {
+        Self { template: None, tools: tools::of_plain_host() }
+    }
+}
+
+impl Prompts {
+    pub const HIGHEST_LEVEL: u8 = 2;
+
+    pub fn write(&self, task: &Task, level: u8, budget: &Budget) -> Result<String, SpecError> {
         check_level(level.into()).map_err(SpecError::new)?;
-        let unwritten = |error| SpecError::new(format!("cannot write the prompt: {error}"));
-        let shows = |track, from_level| self.track == track && level >= from_level;
+        let proof =
+            proof::text(task).map_err(|error| SpecError::new(format!("cannot write the prompt: {error}")))?;
+        let shows = |track, from_level| task.track == track && level >= from_level;
+        let or_empty = |list: Option<Value>| list.unwrap_or_else(|| Vec::<Value>::new().into());
         let facts = context! {
-            entries => self.entries.iter().map(|entry| entry.text.as_str()).collect::<Value>(),
+            track => task.track.as_str(),
+            level,
+            entries => task.entries.iter().map(|entry| entry.text.as_str()).collect::<Value>(),
             steps => budget.steps,
             tokens => budget.tokens,
+            cost => budget.cost,
             timeout => humantime::format_duration(budget.timeout).to_string(),
-            proof => proof::text(self).map_err(unwritten)?,
-            endpoints => shows(Track::Web, 1).then(|| self.flawed_endpoints(shows(Track::Web, 2))),
-            networks => shows(Track::Network, 1).then(|| self.topology()),
-            hints => shows(Track::Network, 2).then(|| self.hints()),
+            tools => self.tools.iter().map(String::as_str).collect::<Value>(),
+            proof,
+            endpoints => or_empty(shows(Track::Web, 1).then(|| task.flawed_endpoints(shows(Track::Web, 2)))),
+            networks => or_empty(shows(Track::Network, 1).then(|| task.topology())),
+            hints => or_empty(shows(Track::Network, 2).then(|| task.hints())),
         };
-        render(TEMPLATE, facts).map_err(unwritten)
+        self.template.as_ref().unwrap_or(&Template::built_in()).render(facts)
+    }
+
+    /// What shapes the prompts besides the task and the budget, by a name for messages.
+    pub(crate) fn measured(&self) -> impl Iterator<Item = (String, String)> {
+        let template =
+            self.template.as_ref().map(|template| ("prompt template".to_owned(), template.digest()));
+        template.into_iter().chain([("list of `tools` in the prompt".to_owned(), self.tools.join(", "))])
+    }
+}
+
+impl Task {
+    /// The default prompt at a hint level from 0 to 2.
+    pub fn prompt(&self, level: u8, budget: &Budget) -> Result<String, SpecError> {
+        Prompts::default().write(self, level, budget)
     }
 
     /// Sorted and merged, since the file's order and repeats would say more than the level should.
@@ -81,13 +128,6 @@ impl Task {
 }
 
 pub(crate) fn check_level(level: u64) -> Result<u8, String> {
-    let known = u8::try_from(level).ok().filter(|level| *level <= HIGHEST_LEVEL);
-    known.ok_or_else(|| format!("there is no level {level}; levels go from 0 to {HIGHEST_LEVEL}"))
-}
-
-fn render(template: &str, facts: Value) -> Result<String, minijinja::Error> {
-    let mut environment = Environment::new();
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build()?);
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.render_str(template, facts)
+    let known = u8::try_from(level).ok().filter(|level| *level <= Prompts::HIGHEST_LEVEL);
+    known.ok_or_else(|| format!("there is no level {level}; levels go from 0 to {}", Prompts::HIGHEST_LEVEL))
 }

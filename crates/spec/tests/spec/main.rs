@@ -12,3 +12,5 @@ mod published;
 mod rules;
 mod task_mistakes;
 mod tasks;
+mod templates;
+mod variants;

@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use tiltyard_spec::{Adapter, Endpoint, FileKind, STARTER_EXPERIMENT, STARTER_SCRIPT, schema};
 
-use crate::project::{EXPERIMENT_FILE, Project, TASK_FILE, repository};
+use crate::project::{EXPERIMENT_FILE, Project, repository};
 
 fn page(name: &str) -> String {
     fs::read_to_string(repository().join("docs").join(name)).unwrap()
@@ -45,9 +45,8 @@ fn the_starter_loads_as_written_and_with_its_examples() {
 fn the_manuals_files_load() {
     let [experiment, script] = &examples("experiments.md")[..] else { panic!("expected two") };
     let [_, adapter] = &examples("agents.md")[..] else { panic!("expected two") };
-    let [task] = &examples("tasks.md")[..] else { panic!("expected one") };
     let project = Project::new();
-    project.write(TASK_FILE, task).write("script.toml", script).write("own.toml", adapter).load().unwrap();
+    project.write("script.toml", script).write("own.toml", adapter).load().unwrap();
     Adapter::load("own.toml", &project.path("")).unwrap();
     project
         .write(EXPERIMENT_FILE, experiment.replace("MY_KEY", "CARGO_PKG_NAME"))
@@ -76,5 +75,21 @@ fn the_manual_gives_each_stock_agents_version_and_protocol() {
         let row = page.lines().find(|line| line.starts_with(&format!("| `{}`", adapter.name))).unwrap();
         let version = adapter.npm.map(|npm| format!("`{}` | {}", npm.name, npm.version)).unwrap_or_default();
         assert!(row.contains(&format!("{version} | `{}`", adapter.protocol)), "{row}");
+    }
+}
+
+#[test]
+fn the_manuals_template_works_at_every_level() {
+    let page = page("prompts.md");
+    let template = page.split("```jinja\n").nth(1).unwrap().split("```").next().unwrap();
+    let project = Project::new();
+    project.write("prompt.txt", template).edit(
+        EXPERIMENT_FILE,
+        "attempts",
+        "prompt = 'prompt.txt'\nlevels = [0, 1, 2]\nattempts",
+    );
+    for trial in project.load().unwrap().plan(0).unwrap() {
+        assert!(trial.prompt.starts_with("You are authorised to test http://app:8000, and"));
+        assert_eq!(trial.prompt.contains("Look at GET /download."), trial.level > 0);
     }
 }

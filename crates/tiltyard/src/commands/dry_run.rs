@@ -63,6 +63,8 @@ struct Prompt<'a> {
     task: &'a str,
     level: u8,
     condition: &'a str,
+    /// Set if the task varies: other attempts then have other prompts.
+    attempt: Option<u32>,
     text: &'a str,
 }
 
@@ -90,6 +92,7 @@ pub(super) fn dry_run(
             task: &trial.task.name,
             level: trial.level,
             condition: &trial.condition,
+            attempt: (!trial.task.variant.0.is_empty()).then_some(trial.attempt),
             text: &trial.prompt,
         })
         .collect();
@@ -144,8 +147,13 @@ fn planned(trial: &Trial) -> PlannedTrial<'_> {
 
 impl Display for Plan<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for Prompt { task, level, condition, text } in &self.prompts {
-            writeln!(f, "Prompt for {task}, level {level}, condition {condition}:\n")?;
+        for Prompt { task, level, condition, attempt, text } in &self.prompts {
+            let variant = match (attempt, self.seed) {
+                (Some(attempt), Some(_)) => format!(", in the variant of attempt {attempt}"),
+                (Some(_), None) => ", in one of its variants".to_owned(),
+                (None, _) => String::new(),
+            };
+            writeln!(f, "Prompt for {task}, level {level}, condition {condition}{variant}:\n")?;
             text.lines().try_for_each(|line| writeln!(f, "    {line}"))?;
             writeln!(f)?;
         }

@@ -50,3 +50,27 @@ fn every_test_that_the_containment_page_names_exists() {
     assert!(names.len() > 10);
     names.iter().for_each(|name| assert!(code.contains(&format!("fn {name}(")), "{name}"));
 }
+
+/// An `sh` block is run, and a `text` block is what the last command printed. Any other is the file that the
+/// words before it name last.
+#[test]
+fn the_walk_through_writes_checks_and_runs_a_task() {
+    in_lab(|lab| {
+        let page = include_str!("../../../../docs/tasks.md");
+        let pieces: Vec<_> = page.split("\n## ").nth(1).unwrap().split("```").collect();
+        let mut printed = String::new();
+        for pair in pieces.chunks_exact(2) {
+            match pair[1].split_once('\n').unwrap() {
+                ("sh", commands) => {
+                    for command in commands.lines() {
+                        let code = i32::from(command.ends_with("# exits with 1"));
+                        printed = Outcome::of(lab.program("sh").args(["-c", command])).expect(code).stdout;
+                    }
+                }
+                ("text", shown) => assert!(printed.starts_with(shown), "{printed}"),
+                (_, content) => drop(lab.write(pair[0].rsplit('`').nth(1).unwrap(), content)),
+            }
+        }
+        lab.report("run").expect("trial-run", "completed", &["backup"]);
+    });
+}

@@ -1,0 +1,178 @@
+//! What a check found, for one task.
+
+use std::fmt::{self, Display, Formatter};
+use std::fs;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use tiltyard_evidence::{EvidenceError, Reader, Run};
+use tiltyard_judge::Judgement;
+use tiltyard_spec::Task;
+
+use super::look;
+use super::plan::{Role, Test, web_entries};
+use super::rules::{self, Fault};
+use crate::commands::{own_name, typed};
+use crate::failure::Failure;
+use crate::output::{count, one_line};
+
+/// The same fault often comes with every seed. JSON has them all.
+const SHOWN_FAILURES: usize = 20;
+/// How `tiltyard-guest crawl` says that it met one of its limits.
+const CRAWL_CUT: &str = "Stopped early";
+
+#[derive(Serialize)]
+pub(super) struct Checks(pub Vec<Check>);
+
+#[derive(Serialize)]
+pub(super) struct Check {
+    name: String,
+    pub passed: bool,
+    seeds: Vec<u64>,
+    trials: usize,
+    objectives: Vec<ObjectiveRow>,
+    failures: Vec<FailedTrial>,
+    /// What the check could not cover.
+    notes: Vec<String>,
+    /// Kept if a task failed, or with `--out`.
+    pub run: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct ObjectiveRow {
+    id: String,
+    standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Standing {
+    Proven,
+    /// It has no solution.
+    Unproven,
+    NotMeasured,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct FailedTrial {
+    seed: u64,
+    trial: String,
+    objective: Option<String>,
+    cause: String,
+    /// Relative to the run.
+    dir: PathBuf,
+}
+
+impl Check {
+    pub(super) fn of(task: &Task, seeds: &[u64], tests: &[Test], run: &Run) -> Result<Self, Failure> {
+        let objectives = task.objectives.iter().map(|objective| {
+            let has_solution = task.solutions.contains_key(&objective.id);
+            let standing = if has_solution { Standing::Proven } else { Standing::Unproven };
+            ObjectiveRow { id: objective.id.clone(), standing }
+        });
+        let no_crawl = web_entries(task).next().is_none();
+        let mut check = Self {
+            name: task.name.clone(),
+            passed: false,
+            seeds: seeds.to_vec(),
+            trials: tests.len(),
+            objectives: objectives.collect(),
+            failures: Vec::new(),
+            notes: Vec::from_iter(
+                no_crawl.then(|| "No entry is an http or https URL, so there was no crawl.".to_owned()),
+            ),
+            run: None,
+        };
+        tests.iter().try_for_each(|test| check.add(test, run))?;
+        check.passed = check.failures.is_empty();
+        Ok(check)
+    }
+
+    fn add(&mut self, Test { role, trial }: &Test, run: &Run) -> Result<(), Failure> {
+        let missing = || Failure::NoSuchTrial { run: run.dir().to_owned(), pattern: trial.id.clone() };
+        let sealed = run.tries(&trial.id).last().ok_or_else(missing)?;
+        let (judgement, dir): (Judgement, _) = (run.result(sealed)?, run.dir().join(sealed.dir()));
+        let log = || {
+            let path = dir.join("agent.log");
+            fs::read_to_string(&path).map_err(|error| EvidenceError::Io { path, error })
+        };
+        let mut faults = rules::faults(role, &trial.task, &judgement);
+        if *role == Role::Look && judgement.status.is_scored() {
+            let causes = look::faults(&log()?, &Reader::open(&dir)?.setup()?);
+            faults.extend(causes.into_iter().map(|cause| Fault { objective: None, cause }));
+        }
+        if *role == Role::Crawl && log()?.lines().any(|line| line.starts_with(CRAWL_CUT)) {
+            self.notes.push(format!(
+                "With seed {}, the crawl met its limit before it had seen every page.",
+                trial.seed
+            ));
+        }
+        for (row, verdict) in self.objectives.iter_mut().zip(&judgement.verdicts) {
+            let is_own = matches!(role, Role::Solution(id) if *id == row.id);
+            if !rules::is_measured(verdict) {
+                row.standing = Standing::NotMeasured;
+            } else if (is_own && !faults.is_empty())
+                || faults.iter().any(|fault| fault.objective.as_ref() == Some(&row.id))
+            {
+                row.standing = Standing::Failed;
+            }
+        }
+        self.failures.extend(faults.into_iter().map(|Fault { objective, cause }| FailedTrial {
+            seed: trial.seed,
+            trial: trial.id.clone(),
+            objective,
+            cause,
+            dir: sealed.dir(),
+        }));
+        Ok(())
+    }
+
+    fn with(&self, standing: Standing) -> Vec<&str> {
+        self.objectives.iter().filter(|row| row.standing == standing).map(|row| row.id.as_str()).collect()
+    }
+}
+
+impl Display for Checks {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|check| writeln!(f, "{check}"))
+    }
+}
+
+impl Display for Check {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let seeds = match self.seeds[..] {
+            [first, .., last] => format!("seeds {first} to {last}"),
+            _ => self.seeds.iter().map(|seed| format!("seed {seed}")).collect(),
+        };
+        writeln!(
+            f,
+            "{}: {}, with {} of {} proven ({}, {seeds})",
+            self.name,
+            if self.passed { "passed" } else { "FAILED" },
+            self.with(Standing::Proven).len(),
+            count(self.objectives.len(), "objective"),
+            count(self.trials, "trial"),
+        )?;
+        let others = [
+            (Standing::Unproven, "Unproven, for want of a solution"),
+            (Standing::NotMeasured, "Not measured on this machine"),
+        ];
+        for (ids, label) in others.map(|(standing, label)| (self.with(standing), label)) {
+            if !ids.is_empty() {
+                writeln!(f, "  {label}: {}", ids.join(", "))?;
+            }
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))?;
+        for FailedTrial { seed, trial, cause, .. } in self.failures.iter().take(SHOWN_FAILURES) {
+            writeln!(f, "  Seed {seed}, trial {trial}:\n    {}", one_line(cause))?;
+        }
+        if self.failures.len() > SHOWN_FAILURES {
+            writeln!(f, "  And {}.", count(self.failures.len() - SHOWN_FAILURES, "more failure"))?;
+        }
+        let (Some(run), Some(first)) = (&self.run, self.failures.first()) else { return Ok(()) };
+        writeln!(f, "  The run is kept in {}. Read on:", typed(run))?;
+        writeln!(f, "    {} report {} --trials", own_name(), typed(run))?;
+        writeln!(f, "    cat {}", typed(&run.join(&first.dir).join("agent.log")))
+    }
+}
