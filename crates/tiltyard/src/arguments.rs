@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tiltyard_protocol::Protocol;
 
-use crate::commands::{bias, classify, task};
+use crate::commands::{bias, classify, gc, task};
 
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
@@ -81,6 +81,8 @@ pub(crate) enum Command {
     /// Built-in agents
     #[command(subcommand)]
     Agent(AgentCommand),
+    /// List the cache of images, agents and runtimes, or clear it
+    Gc(gc::Arguments),
     /// Print the JSON Schema of a kind of file, for editors
     Schema {
         #[arg(value_enum, ignore_case = true)]

@@ -6,6 +6,7 @@ pub(crate) mod classify;
 mod demo;
 mod doctor;
 mod dry_run;
+pub(crate) mod gc;
 mod init;
 mod replay;
 mod run;
@@ -17,8 +18,9 @@ use std::fs;
 use std::path::Path;
 
 use tiltyard_evidence::{Run, SealedTry};
+use tiltyard_image::Cache;
 use tiltyard_runner::{hosts_have, id_matches};
-use tiltyard_spec::{Experiment, FileKind, schema};
+use tiltyard_spec::{Agent, Experiment, FileKind, schema};
 use tokio::runtime::Runtime;
 
 use crate::arguments::{AgentCommand, Arguments, Command, RunArguments, SchemaKind};
@@ -27,7 +29,13 @@ use crate::output;
 use crate::report::Report;
 
 pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code, Failure> {
+    let installs = matches!(
+        command,
+        Command::Replay(_) | Command::Agent(AgentCommand::Install { .. } | AgentCommand::Check { .. })
+    );
+    let _held = installs.then(|| Cache::from_environment().hold_agents());
     match command {
+        Command::Gc(arguments) => return gc::gc(arguments, format),
         Command::Demo { out } => return demo::demo(out, format),
         Command::Doctor => return doctor::doctor(format),
         Command::Replay(arguments) => return replay::replay(arguments, format),
@@ -41,7 +49,11 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         Command::Run(RunArguments { experiment, out, selection, dry_run }) => {
             let experiment = Experiment::load(&experiment)?;
             match out {
-                Some(out) if !dry_run => return run::run(&experiment, &out, selection, format),
+                Some(out) if !dry_run => {
+                    let _held =
+                        uses_installed_agents(&experiment).then(|| Cache::from_environment().hold_agents());
+                    return run::run(&experiment, &out, selection, format);
+                }
                 out => dry_run::dry_run(&experiment, out.as_deref(), selection.only.as_deref(), format)?,
             }
         }
@@ -64,6 +76,12 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         }))?,
     }
     Ok(Code::Done)
+}
+
+fn uses_installed_agents(experiment: &Experiment) -> bool {
+    experiment.systems.iter().any(|system| {
+        matches!(&system.agent, Agent::Adapter(adapter) if adapter.npm.is_some() || adapter.runtime.is_some())
+    })
 }
 
 fn runtime() -> Result<Runtime, Failure> {

@@ -11,6 +11,7 @@ mod containment;
 mod demo;
 mod files;
 mod findings;
+mod gc;
 mod hosts;
 mod limits;
 mod llama;
