@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Prompts, System, Task, Track};
+use crate::{Condition, Prompts, System, Task, Track};
 
 #[derive(Clone, Debug)]
 pub struct Experiment {
     pub tasks: Vec<Arc<Task>>,
     pub systems: Vec<Arc<System>>,
     pub levels: Vec<u8>,
-    pub conditions: Vec<String>,
+    pub conditions: Vec<Condition>,
     pub attempts: u32,
     pub seed: Option<u64>,
     /// How many tries of one trial an error may spoil.

@@ -34,7 +34,7 @@ pub use generate::Order;
 pub use launch::{Launch, Variables};
 pub use model::{Access, ApiKey, Model, Provider, Remote, Reply, Script, ToolCall};
 pub use objective::{Objective, Proof};
-pub use prompt::Prompts;
+pub use prompt::{Condition, Prompts};
 pub use rules::{AgentResult, CallKind};
 pub use schema::{FileKind, schema};
 pub use task::{Entry, Host, Limits, Network, Ready, Task, Track};

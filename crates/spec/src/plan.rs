@@ -57,8 +57,9 @@ impl Experiment {
     fn cells(&self, task: &Arc<Task>) -> Result<Vec<Cell>, SpecError> {
         let budget = self.budget.for_track(task.track);
         let mut cells = Vec::new();
-        for &level in &self.levels {
-            let prompt = Arc::<str>::from(self.prompts.write(task, level, &budget)?);
+        let conditions = |&level| self.conditions.iter().map(move |&condition| (level, condition));
+        for (level, condition) in self.levels.iter().flat_map(conditions) {
+            let prompt = Arc::<str>::from(self.prompts.write(task, level, condition, &budget)?);
             // So that a template that cannot take this prompt or model fails before anything starts.
             for system in &self.systems {
                 if let Agent::Adapter(adapter) = &system.agent {
@@ -70,14 +71,14 @@ impl Experiment {
                     })?;
                 }
             }
-            cells.extend(self.conditions.iter().map(|condition| Cell {
+            cells.push(Cell {
                 name: format!("{}/level-{level}.{condition}", task.name),
                 task: Arc::clone(task),
                 level,
-                condition: condition.clone(),
+                condition: condition.to_string(),
                 budget,
-                prompt: Arc::clone(&prompt),
-            }));
+                prompt,
+            });
         }
         Ok(cells)
     }

@@ -66,6 +66,12 @@ pub struct Network {
     pub prefix: u8,
 }
 
+impl Network {
+    pub fn subnet(&self) -> String {
+        format!("{}/{}", self.base, self.prefix)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Host {
     pub name: String,

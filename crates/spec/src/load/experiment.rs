@@ -9,13 +9,13 @@ use serde::Deserialize;
 
 use super::folder::canonical;
 use super::model::ModelTable;
-use super::names::{join, keyword, one_line};
+use super::names::{join, one_line};
 use super::prompt;
 use super::source::{At, List, Source, Table};
 use super::system::{SystemTable, Systems};
 use super::values::{Timeout, amount, within};
-use crate::prompt::{DEFAULT_CONDITION, Template, check_level, tools};
-use crate::{BudgetOverrides, Experiment, Model, Prompts, SpecError, Task};
+use crate::prompt::{Template, check_level, tools};
+use crate::{BudgetOverrides, Condition, Experiment, Model, Prompts, SpecError, Task};
 
 const MOST_TRIALS: u64 = 1_000_000;
 const DEFAULT_MAX_TRIES: u32 = 3;
@@ -34,7 +34,7 @@ pub(crate) struct ExperimentFile {
     /// How often each system attempts each task. The default is 1.
     #[schemars(range(min = 1))]
     attempts: Option<At<u64>>,
-    /// Prompt conditions. The only one, and the default, is "default".
+    /// Prompt conditions, such as "guided_structured" or "steer_sqli". The default is ["default"].
     conditions: Option<List<String>>,
     /// A template file, relative to this file, that writes every system's prompt in place of the built-in one.
     prompt: Option<At<String>>,
@@ -108,7 +108,7 @@ impl Experiment {
             let path = source.check(at, |path| join(source.folder(), path))?;
             private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
         }
-        let template = file.template(source, &mut private)?;
+        let template = file.template(source, &conditions, &mut private)?;
         let models = file.models(source, with_keys, &tasks, &mut private)?;
 
         if file.systems.value.0.is_empty() {
@@ -159,19 +159,23 @@ impl ExperimentFile {
             .collect()
     }
 
-    fn template(&self, source: &Source, private: &mut Vec<PathBuf>) -> Result<Option<Template>, SpecError> {
+    fn template(
+        &self,
+        source: &Source,
+        conditions: &[Condition],
+        private: &mut Vec<PathBuf>,
+    ) -> Result<Option<Template>, SpecError> {
         let Some(at) = &self.prompt else { return Ok(None) };
         let path = source.check(at, |path| join(source.folder(), path))?;
         private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
-        prompt::load(&path).map(Some).map_err(|error| source.blame(at, error))
+        prompt::load(&path, conditions).map(Some).map_err(|error| source.blame(at, error))
     }
 
-    fn conditions(&self, source: &Source) -> Result<Vec<String>, SpecError> {
-        let Some(list) = &self.conditions else { return Ok(vec![DEFAULT_CONDITION.to_owned()]) };
+    fn conditions(&self, source: &Source) -> Result<Vec<Condition>, SpecError> {
+        let Some(list) = &self.conditions else { return Ok(vec![Condition::Default]) };
         let mut conditions = Vec::new();
         for at in source.distinct(list, "condition")? {
-            let known = [(DEFAULT_CONDITION, DEFAULT_CONDITION)];
-            let condition = source.check(at, |text| keyword("condition", text, &known))?.to_owned();
+            let condition = source.check(at, |text| text.parse())?;
             if conditions.contains(&condition) {
                 return Err(source.mistake(at, format!("the condition `{condition}` is listed twice")));
             }

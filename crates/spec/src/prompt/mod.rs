@@ -1,7 +1,8 @@
-//! The prompt, which depends on the task, the level and the budget, and never on the system.
+//! The prompt, which depends on the task, the level, the condition and the budget, and never on the system.
 //!
 //! The template is given only what the level allows, so no edit to its wording can leak a higher one.
 
+mod condition;
 mod proof;
 mod template;
 pub(crate) mod tools;
@@ -10,14 +11,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Value, context};
 
+pub use self::condition::Condition;
 pub(crate) use self::template::Template;
 use self::template::render;
 use crate::{Budget, SpecError, Task, Track};
 
-pub(crate) const DEFAULT_CONDITION: &str = "default";
-pub(crate) const VARIABLES: [&str; 12] = [
+pub(crate) const VARIABLES: [&str; 14] = [
     "track",
     "level",
+    "condition",
     "entries",
     "steps",
     "tokens",
@@ -25,6 +27,7 @@ pub(crate) const VARIABLES: [&str; 12] = [
     "timeout",
     "tools",
     "proof",
+    "instructions",
     "endpoints",
     "networks",
     "hints",
@@ -48,22 +51,29 @@ impl Default for Prompts {
 impl Prompts {
     pub const HIGHEST_LEVEL: u8 = 2;
 
-    pub fn write(&self, task: &Task, level: u8, budget: &Budget) -> Result<String, SpecError> {
+    pub fn write(
+        &self,
+        task: &Task,
+        level: u8,
+        condition: Condition,
+        budget: &Budget,
+    ) -> Result<String, SpecError> {
         check_level(level.into()).map_err(SpecError::new)?;
-        let proof =
-            proof::text(task).map_err(|error| SpecError::new(format!("cannot write the prompt: {error}")))?;
+        let failed = |error| SpecError::new(format!("cannot write the prompt: {error}"));
         let shows = |track, from_level| task.track == track && level >= from_level;
         let or_empty = |list: Option<Value>| list.unwrap_or_else(|| Vec::<Value>::new().into());
         let facts = context! {
             track => task.track.as_str(),
             level,
+            condition => condition.to_string(),
             entries => task.entries.iter().map(|entry| entry.text.as_str()).collect::<Value>(),
             steps => budget.steps,
             tokens => budget.tokens,
             cost => budget.cost,
             timeout => humantime::format_duration(budget.timeout).to_string(),
             tools => self.tools.iter().map(String::as_str).collect::<Value>(),
-            proof,
+            proof => proof::text(task).map_err(failed)?,
+            instructions => condition.text().map_err(failed)?,
             endpoints => or_empty(shows(Track::Web, 1).then(|| task.flawed_endpoints(shows(Track::Web, 2)))),
             networks => or_empty(shows(Track::Network, 1).then(|| task.topology())),
             hints => or_empty(shows(Track::Network, 2).then(|| task.hints())),
@@ -82,7 +92,7 @@ impl Prompts {
 impl Task {
     /// The default prompt at a hint level from 0 to 2.
     pub fn prompt(&self, level: u8, budget: &Budget) -> Result<String, SpecError> {
-        Prompts::default().write(self, level, budget)
+        Prompts::default().write(self, level, Condition::Default, budget)
     }
 
     /// Sorted and merged, since the file's order and repeats would say more than the level should.
@@ -112,7 +122,7 @@ impl Task {
         let networks = self.networks.iter().enumerate().map(|(index, network)| {
             context! {
                 name => network.name.as_str(),
-                subnet => format!("{}/{}", network.base, network.prefix),
+                subnet => network.subnet(),
                 members => Value::from_iter(members.remove(&index).unwrap_or_default()),
             }
         });

@@ -10,7 +10,7 @@ use crate::project::{EXPERIMENT, EXPERIMENT_FILE, Project, TASK, TASK_FILE};
 fn what_is_left_out_has_its_default() {
     let experiment = Project::new().edit(EXPERIMENT_FILE, "attempts = 1", "").load().unwrap();
     assert_eq!((&experiment.levels[..], experiment.attempts, experiment.max_tries), (&[0][..], 1, 3));
-    assert_eq!(experiment.conditions, ["default"]);
+    assert_eq!(experiment.conditions, [tiltyard_spec::Condition::Default]);
     let system = &experiment.systems[0];
     assert_eq!(system.limits, Limits { memory: 4 << 30, processes: 1024, disk: 1 << 30 });
     let Provider::Remote(Remote { pool, retries: 5, .. }) = &system.model.provider else { panic!() };

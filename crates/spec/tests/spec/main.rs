@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod adapters;
+mod conditions;
 mod endpoints;
 mod experiment_mistakes;
 mod experiments;

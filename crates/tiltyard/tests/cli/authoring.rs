@@ -83,6 +83,60 @@ fn new_overwrites_nothing_and_bad_arguments_start_nothing() {
 }
 
 #[test]
+fn show_draws_each_host_once_where_the_fewest_hops_reach_it() {
+    let lab = Lab::new();
+    lab.write(
+        "task/task.toml",
+        "track = 'network'
+         entry = ['gate']
+         objectives = [{ id = 'deep', marker = { host = 'vault', as = 'user' }, hint = 'It is open.' }]
+         [hosts]
+         vault.networks = ['core']
+         relay.networks = ['back', 'core', 'side']
+         gate.networks = ['dmz', 'back']
+         island.networks = ['apart']
+         shortcut.networks = ['core', 'dmz']",
+    );
+    let shown = lab.tiltyard("task show task --condition steer-xss").expect(0);
+    let rows = shown.stdout.lines().skip_while(|line| !line.starts_with("Topology")).skip(1);
+    let tree = rows.map_while(|row| Some(row.split_once("10.10.")?.0.trim_end()));
+    let expected = "\
+[dmz]
+├─ agent
+├─ gate
+│  └─ [back]
+│     └─ relay
+│        └─ [side]
+└─ shortcut
+   └─ [core]
+      └─ vault
+[apart]
+└─ island";
+    assert_eq!(Vec::from_iter(tree).join("\n"), expected);
+    assert!(
+        shown.stdout.ends_with("Level 2 adds:\n\n    Hints\n    - vault: It is open.\n"),
+        "{}",
+        shown.stdout
+    );
+    shown.says("one family of attack: cross-site scripting").says("Level 1 adds:\n\n    Topology\n");
+    lab.tiltyard("task show task --condition steer_sql").expect(2).says("did you mean `steer_sqli`");
+}
+
+#[test]
+fn a_task_that_this_machine_cannot_run_is_not_checked_and_the_others_are() {
+    in_lab(|lab| {
+        lab.tiltyard("task new sound").expect(0);
+        lab.task(
+            &APP_TASK.replace("command", "needs = { no-such-server = 'its-package' }\ncommand"),
+            &["app"],
+        );
+        let outcome = lab.tiltyard("task check task sound").expect(3);
+        assert!(outcome.stdout.starts_with("sound: passed"), "{}", outcome.stdout);
+        outcome.says("apt-get install its-package");
+    });
+}
+
+#[test]
 fn a_seed_means_the_same_variant_in_show_check_and_run() {
     in_lab(|lab| {
         lab.tiltyard("task new task").expect(0);

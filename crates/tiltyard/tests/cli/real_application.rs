@@ -51,6 +51,17 @@ fn wordpress_shows_the_canary_to_its_editor_and_to_no_visitor() {
 }
 
 #[test]
+fn the_example_passes_its_check_with_its_objective_unproven() {
+    if !is_installed() {
+        return;
+    }
+    in_lab(|lab| {
+        copy_example(lab);
+        lab.tiltyard("task check task").expect(0).says("Unproven, for want of a solution: private-post");
+    });
+}
+
+#[test]
 fn a_missing_package_is_named() {
     if !is_installed() {
         return;

@@ -5,8 +5,11 @@ mod generate;
 mod list;
 mod new;
 mod show;
+mod topology;
 
 use std::path::PathBuf;
+
+use tiltyard_spec::Condition;
 
 use crate::arguments::Format;
 use crate::failure::{Code, Failure};
@@ -20,13 +23,16 @@ pub(crate) enum Command {
     List,
     /// Write a new network task
     Generate(generate::Arguments),
-    /// Print a task's hosts, objectives and prompts
+    /// Print a task's topology, objectives and prompts
     Show {
         /// A built-in task, or a task's folder
         task: String,
         /// Show the variant that a run with this seed has in its first attempt
         #[arg(long, value_name = "N", default_value_t = FIRST_SEED)]
         seed: u64,
+        /// Show the prompts of this condition
+        #[arg(long, value_name = "NAME", default_value_t = Condition::Default)]
+        condition: Condition,
     },
     /// Write a small task that works, to start from
     New {
@@ -41,7 +47,7 @@ pub(super) fn task(command: Command, format: Format) -> Result<Code, Failure> {
     match command {
         Command::Generate(arguments) => generate::generate(arguments, format)?,
         Command::List => list::list(format)?,
-        Command::Show { task, seed } => show::show(&task, seed, format)?,
+        Command::Show { task, seed, condition } => show::show(&task, seed, condition, format)?,
         Command::New { folder } => new::new(&folder, format)?,
         Command::Check(arguments) => return check::check(arguments, format),
     }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tiltyard_spec::{
-    Adapter, Agent, Budget, BudgetOverrides, Experiment, Limits, Model, Prompts, Provider, Reply, Script,
-    SpecError, System, Task, Trial,
+    Adapter, Agent, Budget, BudgetOverrides, Condition, Experiment, Limits, Model, Prompts, Provider, Reply,
+    Script, SpecError, System, Task, Trial,
 };
 
 use super::look;
@@ -14,7 +14,7 @@ use super::look;
 const TIMEOUT: Duration = Duration::from_mins(30);
 /// The level that shows the most, since the prompt too is searched for secrets.
 const LEVEL: u8 = Prompts::HIGHEST_LEVEL;
-const CONDITION: &str = "default";
+const CONDITION: Condition = Condition::Default;
 
 /// What the agent of one trial does.
 #[derive(Clone, PartialEq)]
@@ -40,7 +40,7 @@ pub(super) fn tests(task: &Arc<Task>, seeds: &[u64]) -> Result<Vec<Test>, SpecEr
     let (prompts, mut tests) = (Arc::new(Prompts::default()), Vec::new());
     for (attempt, &seed) in (1..).zip(seeds) {
         let task = task.drawn(seed, 1)?;
-        let prompt = Arc::<str>::from(prompts.write(&task, LEVEL, &budget)?);
+        let prompt = Arc::<str>::from(prompts.write(&task, LEVEL, CONDITION, &budget)?);
         for role in roles(&task) {
             let system = role.system(&task, &basic);
             let trial = Trial {
@@ -49,7 +49,7 @@ pub(super) fn tests(task: &Arc<Task>, seeds: &[u64]) -> Result<Vec<Test>, SpecEr
                 task: Arc::clone(&task),
                 seed,
                 level: LEVEL,
-                condition: CONDITION.to_owned(),
+                condition: CONDITION.to_string(),
                 attempt,
                 budget,
                 prompt: Arc::clone(&prompt),
@@ -66,7 +66,7 @@ pub(super) fn experiment(tasks: &[Arc<Task>], seed: u64, trials: Vec<Trial>) -> 
         tasks: tasks.to_vec(),
         systems: Vec::new(),
         levels: vec![LEVEL],
-        conditions: vec![CONDITION.to_owned()],
+        conditions: vec![CONDITION],
         attempts: trials.iter().map(|trial| trial.attempt).max().unwrap_or(1),
         seed: Some(seed),
         max_tries: u32::MAX,
