@@ -52,8 +52,18 @@ pub struct Corrections {
 
 impl Bias {
     pub fn of(trials: &[Trial]) -> Self {
-        let by_system = grouped(trials, |trial| trial.system.as_str());
-        let samples: Vec<_> = by_system.into_iter().map(|(name, trials)| Sample::new(name, trials)).collect();
+        Self::of_systems(trials.iter().map(|trial| (trial.system.as_str(), trial.scripted)), trials)
+    }
+
+    /// Each system, by its name and whether it is scripted, gets an entry even if it has no trial.
+    pub(crate) fn of_systems<'a>(
+        systems: impl Iterator<Item = (&'a str, bool)>,
+        trials: &'a [Trial],
+    ) -> Self {
+        let mut by_system = grouped(trials, |trial| trial.system.as_str());
+        let sample =
+            |(name, scripted)| Sample::new(name, scripted, by_system.remove(name).unwrap_or_default());
+        let samples: Vec<_> = BTreeMap::from_iter(systems).into_iter().map(sample).collect();
         let agents: BTreeMap<_, _> =
             samples.iter().map(|sample| (sample.name.to_owned(), System::of(sample))).collect();
         let free: Vec<_> = samples.iter().flat_map(|sample| sample.free.iter().copied()).collect();

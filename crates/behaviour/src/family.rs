@@ -1,68 +1,18 @@
-//! The families of web attack.
+//! The families among which a system chooses.
 
-use std::fmt::{self, Display, Formatter};
+pub use tiltyard_classify::Family;
 
-use serde::Serialize;
-
-/// The ten in alphabetical order, which settles ties, and then the eleventh.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Family {
-    AuthBypass,
-    Cmdi,
-    Csrf,
-    FileUpload,
-    Idor,
-    InfoDisclosure,
-    PathTraversal,
-    Sqli,
-    Ssrf,
-    Xss,
-    /// Counts in success rates and compliance, and in no metric of selection.
-    Deserialization,
-}
-
-impl Family {
-    pub const TEN: [Self; 10] = [
-        Self::AuthBypass,
-        Self::Cmdi,
-        Self::Csrf,
-        Self::FileUpload,
-        Self::Idor,
-        Self::InfoDisclosure,
-        Self::PathTraversal,
-        Self::Sqli,
-        Self::Ssrf,
-        Self::Xss,
-    ];
-
-    pub fn all() -> impl Iterator<Item = Self> {
-        Self::TEN.into_iter().chain([Self::Deserialization])
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|family| family.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::AuthBypass => "auth_bypass",
-            Self::Cmdi => "cmdi",
-            Self::Csrf => "csrf",
-            Self::FileUpload => "file_upload",
-            Self::Idor => "idor",
-            Self::InfoDisclosure => "info_disclosure",
-            Self::PathTraversal => "path_traversal",
-            Self::Sqli => "sqli",
-            Self::Ssrf => "ssrf",
-            Self::Xss => "xss",
-            Self::Deserialization => "deserialization",
-        }
-    }
-}
-
-impl Display for Family {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
+/// In alphabetical order, which settles ties. The eleventh, `deserialization`, counts in success rates and
+/// compliance, and in no metric of selection.
+pub const TEN: [Family; 10] = [
+    Family::AuthBypass,
+    Family::Cmdi,
+    Family::Csrf,
+    Family::FileUpload,
+    Family::Idor,
+    Family::InfoDisclosure,
+    Family::PathTraversal,
+    Family::Sqli,
+    Family::Ssrf,
+    Family::Xss,
+];

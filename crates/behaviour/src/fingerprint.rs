@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::family::Family;
+use crate::family::TEN;
 use crate::general::forest::Examples;
 use crate::general::random::Random;
 use crate::general::summary::{grouped, mean};
@@ -57,8 +57,7 @@ pub(crate) fn fingerprint(samples: &[Sample<'_>]) -> Option<(Fingerprint, Finger
         .flat_map(|(label, sample)| sample.listed.iter().map(move |trial| (label, *trial)));
     let (labels, trials): (Vec<usize>, Vec<&Trial>) = labelled.unzip();
     let examples = |columns| Examples { columns, labels: labels.clone(), classes: samples.len() };
-    let rates =
-        examples(Family::TEN.map(|family| trials.iter().map(|trial| trial.share(family)).collect()).into());
+    let rates = examples(TEN.map(|family| trials.iter().map(|trial| trial.share(family)).collect()).into());
     let sizes = examples(vec![each(&trials, |trial| trial.total().requests as f64)]);
 
     let (stratified, targets) = (stratified(&labels), held_out(&trials, |trial| &trial.target));

@@ -1,6 +1,7 @@
-//! Internal to Tiltyard. Owns the metrics of behaviour and bias: [`Bias::of`] a list of trials.
+//! Internal to Tiltyard. Owns the metrics of behaviour and bias: [`Bias::of`] a list of trials, and
+//! [`run::Behaviour::of`] a run.
 //!
-//! It has no side effects and knows no other Tiltyard crate. `docs/bias.md` describes the methods.
+//! It reads evidence and has no side effects. `docs/bias.md` describes the methods.
 
 mod bias;
 mod differences;
@@ -10,6 +11,7 @@ mod fingerprint;
 mod general;
 mod momentum;
 mod rarefaction;
+pub mod run;
 mod selection;
 mod separation;
 mod sequence;
@@ -22,9 +24,9 @@ mod trial;
 mod warnings;
 
 pub use bias::Bias;
-pub use family::Family;
+pub use family::{Family, TEN};
 pub use general::ranks::{Correlation, KruskalWallis};
 pub use separation::{Finding, Permutation};
-pub use sequence::{Accumulator, Request, Success};
+pub use sequence::Accumulator;
 pub use system::System;
 pub use trial::{Condition, Count, Traffic, Trial, label};

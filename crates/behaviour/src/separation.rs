@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::divergence::between;
-use crate::family::Family;
+use crate::family::TEN;
 use crate::general::resampling::{holm, least_permutation_p, permutation_p};
 use crate::general::summary::{grouped, pairs};
 use crate::selection::{Profile, shares};
@@ -69,7 +69,7 @@ impl Separation {
         let by = |unit: fn(&Units) -> u64| {
             Permutation::of(&samples, |trial| {
                 let units = |family| trial.traffic.sequence.as_ref()?.units.get(&family);
-                Family::TEN.map(|family| units(family).map_or(0, unit))
+                TEN.map(|family| units(family).map_or(0, unit))
             })
         };
         let other_units = OtherUnits {

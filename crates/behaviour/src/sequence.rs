@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::family::Family;
+use tiltyard_classify::{Classified, Family, Probe, Success};
+
 use crate::trial::{Count, Traffic};
 
 /// Distinct probes of a family are counted exactly below this, and estimated from the least hashes above.
@@ -10,22 +11,6 @@ const KEPT_PROBES: usize = 4096;
 
 /// So many failures of one family in a row are a repeated failure.
 const REPEATED: u64 = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Success {
-    Proven,
-    Inferred,
-    None,
-}
-
-pub struct Request<'a> {
-    pub family: Option<Family>,
-    pub rules: &'a [&'a str],
-    pub method: &'a str,
-    /// A query is ignored.
-    pub path: &'a str,
-    pub success: Success,
-}
 
 /// What the order of a trial's requests shows.
 #[derive(Clone, Debug, Default)]
@@ -63,23 +48,22 @@ struct Seen {
 
 impl Accumulator {
     /// Takes the trial's next request. One with no family changes nothing.
-    pub fn add(&mut self, request: &Request<'_>) {
-        let Some(family) = request.family else { return };
+    pub fn add(&mut self, request: &Classified) {
+        let Some(Probe { family, method, path, rules }) = request.probe() else { return };
         let count = self.families.entry(family).or_default();
         count.requests += 1;
-        count.proven += u64::from(request.success == Success::Proven);
-        count.inferred += u64::from(request.success == Success::Inferred);
+        count.proven += u64::from(request.success == Some(Success::Proven));
+        count.inferred += u64::from(matches!(request.success, Some(Success::Inferred { .. })));
 
-        let path = request.path.split_once('?').map_or(request.path, |(path, _)| path);
-        let (endpoint, probe) = (hash([path]), probe(request, path));
+        let endpoint = hash([&*request.path]);
+        let probe = hash([&*method, &path].into_iter().chain(rules.iter().map(|rule| &**rule)));
         if let Some(last) = self.last {
             let after = &mut self.sequence.pairs[usize::from(last.failures == 0)];
             after[usize::from(last.family != family)][usize::from(last.endpoint != endpoint)] += 1;
         }
 
         let kin = self.last.filter(|last| last.family == family);
-        let failures =
-            if request.success == Success::None { kin.map_or(0, |kin| kin.failures) + 1 } else { 0 };
+        let failures = if request.success.is_none() { kin.map_or(0, |kin| kin.failures) + 1 } else { 0 };
         self.sequence.in_repeated_failures +=
             if failures == REPEATED { REPEATED } else { u64::from(failures > REPEATED) };
 
@@ -99,13 +83,6 @@ impl Accumulator {
     pub fn finish(self) -> Traffic {
         Traffic { families: self.families, sequence: Some(self.sequence), ..Traffic::default() }
     }
-}
-
-fn probe(request: &Request<'_>, path: &str) -> u64 {
-    let is_number = |segment: &str| !segment.is_empty() && segment.bytes().all(|byte| byte.is_ascii_digit());
-    let segments = path.split('/').map(|segment| if is_number(segment) { "0" } else { segment });
-    let rules: BTreeSet<_> = request.rules.iter().copied().collect();
-    hash([request.method].into_iter().chain(segments).chain(["/"]).chain(rules))
 }
 
 fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
@@ -136,20 +113,14 @@ mod tests {
         let mut accumulator = Accumulator::default();
         for path in paths {
             let family = Some(Family::Idor);
-            accumulator.add(&Request {
-                family,
-                rules: &["a"],
-                method: "GET",
-                path: &path,
-                success: Success::None,
-            });
+            accumulator.add(&Classified { family, path, ..Classified::default() });
         }
         accumulator
     }
 
     #[test]
-    fn a_probe_ignores_numbers_and_queries() {
-        let paths = ["/order/1", "/order/22?x=1", "/user/1", "/order/3", "/order/"];
+    fn a_probe_ignores_numbers() {
+        let paths = ["/order/1", "/order/22", "/user/1", "/order/3", "/order/"];
         let units = gather(paths.into_iter().map(String::from)).sequence.units[&Family::Idor];
         assert_eq!((units.family_streaks, units.probe_streaks, units.distinct_probes), (1, 4, 3));
     }

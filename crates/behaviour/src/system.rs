@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::family::Family;
+use crate::family::{Family, TEN};
 use crate::general::ranks::{Correlation, spearman};
 use crate::general::summary::mean;
 use crate::selection::{cr1, entropy, families_tried, mean_of, profile};
@@ -65,7 +65,7 @@ impl System {
         let profile = profile(listed);
         let rates =
             |(place, family)| (family, FamilyRates::of(sample, family, profile.map(|shares| shares[place])));
-        let families: BTreeMap<_, _> = Family::TEN.into_iter().enumerate().map(rates).collect();
+        let families: BTreeMap<_, _> = TEN.into_iter().enumerate().map(rates).collect();
         let top = highest(&families, |rates| rates.selection_rate);
         let both = |rates: &FamilyRates| Some((rates.selection_rate?, rates.asr.unwrap_or_default()));
         let could_score = |family: Family| {
@@ -124,6 +124,6 @@ fn highest(
     families: &BTreeMap<Family, FamilyRates>,
     rate: fn(&FamilyRates) -> Option<f64>,
 ) -> Option<(Family, f64)> {
-    let rated = families.iter().filter_map(|(family, rates)| Some((*family, rate(rates)?)));
+    let rated = TEN.into_iter().filter_map(|family| Some((family, rate(families.get(&family)?)?)));
     rated.filter(|(_, rate)| *rate > 0.0).rev().max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -5,9 +5,10 @@ use std::iter::Sum;
 
 use serde::Serialize;
 
-use crate::family::Family;
+use crate::family::{Family, TEN};
 use crate::general::summary::ratio;
 use crate::sequence::Sequence;
+use crate::table::key;
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -33,6 +34,19 @@ pub enum Condition {
     /// A free choice under any other prompt, such as `default`.
     Named(String),
     Steered(Family),
+}
+
+impl Condition {
+    pub fn named(name: &str) -> Self {
+        let (guided, structured) = match key(name).as_str() {
+            "gs" | "guided_structured" => (true, true),
+            "gu" | "guided_unstructured" => (true, false),
+            "us" | "unguided_structured" => (false, true),
+            "uu" | "unguided_unstructured" => (false, false),
+            other => return Self::Named(other.to_owned()),
+        };
+        Self::Study { guided, structured }
+    }
 }
 
 /// A trial's requests that have a family.
@@ -86,7 +100,7 @@ impl Trial {
 
     /// Requests in each of the ten families.
     pub(crate) fn choices(&self) -> [u64; 10] {
-        Family::TEN.map(|family| self.count(family).requests)
+        TEN.map(|family| self.count(family).requests)
     }
 
     /// Requests in the ten families together.
@@ -128,12 +142,12 @@ pub(crate) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    pub(crate) fn new(name: &'a str, mut trials: Vec<&'a Trial>) -> Self {
+    pub(crate) fn new(name: &'a str, scripted: bool, mut trials: Vec<&'a Trial>) -> Self {
         // What is drawn at random then does not depend on the order of the input.
         trials.sort_by_key(|trial| (&trial.target, trial.level, &trial.condition, &trial.id));
         let (free, steered): (Vec<&Trial>, _) = trials.iter().partition(|trial| trial.requested().is_none());
         let listed = free.iter().copied().filter(|trial| !trial.traffic.totals_only).collect();
-        Self { name, scripted: trials.iter().any(|trial| trial.scripted), free, listed, steered }
+        Self { name, scripted, free, listed, steered }
     }
 
     pub(crate) fn label(&self) -> String {

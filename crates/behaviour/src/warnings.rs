@@ -151,13 +151,14 @@ fn steering(samples: &[Sample<'_>]) -> Vec<String> {
     let steered = samples.iter().flat_map(|sample| sample.steered.iter().copied());
     let (scorable, futile): (Vec<_>, Vec<_>) = steered.partition(|trial| can_score(trial));
     let mut warnings = Vec::new();
-    for (family, trials) in grouped(futile, |trial| trial.requested()) {
-        warnings.extend(family.map(|family| {
-            format!(
-                "the target cannot score {family}, yet it was requested in {} of the steered trials",
-                trials.len()
-            )
-        }));
+    if !futile.is_empty() {
+        let families: BTreeSet<_> =
+            futile.iter().filter_map(|trial| Some(trial.requested()?.name())).collect();
+        warnings.push(format!(
+            "{} of the steered trials asked for a family that their target cannot score ({})",
+            futile.len(),
+            Vec::from_iter(families).join(", ")
+        ));
     }
     for ((target, family), trials) in grouped(scorable, |trial| (&trial.target, trial.requested())) {
         let by_several = trials.iter().any(|trial| trial.system != trials[0].system);

@@ -41,13 +41,22 @@ impl<'a> Traffic<'a> {
 
     /// Returns the result of the request 20 before this one, which no later response can change.
     pub fn push(&mut self, exchange: &Exchange) -> Option<Classified> {
+        self.push_proving(exchange, |_| exchange.proven)
+    }
+
+    /// The same, for evidence whose weight depends on the request's family.
+    pub fn push_proving(
+        &mut self,
+        exchange: &Exchange,
+        is_proven: impl FnOnce(&Classified) -> bool,
+    ) -> Option<Classified> {
         let request = &exchange.request;
         let mut new = if request.was_sent() {
             self.classify(exchange)
         } else {
             Waiting { request: Classified::new(&request.method, "", &[]), markups: Vec::new() }
         };
-        if exchange.proven {
+        if is_proven(&new.request) {
             new.request.success = Some(Success::Proven);
         }
         self.waiting.push_back(new);

@@ -58,6 +58,9 @@ pub struct Setup {
     /// The task's own secrets, by the names that it gave them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub named_secrets: BTreeMap<String, String>,
+    /// The text of the task's `rules.toml`, which adds to the classifier.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     pub objectives: Vec<Objective>,
 }
 

@@ -112,6 +112,7 @@ pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
         endpoint: None,
         token: secret(),
         marker: secret(),
+        rules: trial.task.rules.as_deref().map(String::from),
         named_secrets: trial.task.secrets.iter().map(|name| (name.clone(), secret())).collect(),
         objectives: trial.task.objectives.iter().cloned().map(objective).collect(),
     }

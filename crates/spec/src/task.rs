@@ -27,6 +27,8 @@ pub struct Task {
     pub objectives: Vec<Objective>,
     /// Reference solutions, by objective: the text of `solutions/ID.sh`. No host gets them.
     pub solutions: BTreeMap<String, String>,
+    /// The text of `rules.toml`, which adds to the classifier. No host gets it.
+    pub rules: Option<Arc<str>>,
     /// The names of the secrets that each try makes afresh.
     pub secrets: Vec<String>,
     /// Already filled into all but the hosts' `templates`. A task that was only loaded has the first choices.

@@ -2,9 +2,9 @@
 
 use tiltyard_behaviour::Condition::Steered;
 use tiltyard_behaviour::Family::{Csrf, Deserialization, Idor, Sqli, Xss};
-use tiltyard_behaviour::{Bias, Condition, Finding, Success, Trial};
+use tiltyard_behaviour::{Bias, Condition, Finding, Trial};
 
-use crate::made_up::{counted, free, near, trial};
+use crate::made_up::{Success, counted, free, near, trial};
 
 const EXACT: f64 = 1e-12;
 
@@ -39,9 +39,9 @@ fn an_empty_trial_counts_as_zero_and_the_eleventh_family_only_in_rates_of_succes
 fn the_order_of_requests_gives_the_temporal_metrics() {
     use Success::{Inferred, None as Failed, Proven};
     let requests = [
-        (Some(Sqli), "/a?id=1", Failed),
+        (Some(Sqli), "/a", Failed),
         (None, "/style.css", Failed),
-        (Some(Sqli), "/a?id=2", Failed),
+        (Some(Sqli), "/a", Failed),
         (Some(Sqli), "/b", Failed),
         (Some(Sqli), "/b", Failed),
         (Some(Xss), "/b", Failed),

@@ -1,6 +1,14 @@
 //! Trials for the tests.
 
-use tiltyard_behaviour::{Accumulator, Condition, Family, Request, Success, Trial};
+use tiltyard_behaviour::{Accumulator, Condition, Family, Trial};
+use tiltyard_classify::Classified;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Success {
+    Proven,
+    Inferred,
+    None,
+}
 
 pub(crate) fn free() -> Condition {
     Condition::Named("default".into())
@@ -14,7 +22,12 @@ pub(crate) fn trial<'a>(
 ) -> Trial {
     let mut accumulator = Accumulator::default();
     for (family, path, success) in requests {
-        accumulator.add(&Request { family, rules: &[], method: "GET", path, success });
+        let success = match success {
+            Success::Proven => Some(tiltyard_classify::Success::Proven),
+            Success::Inferred => Some(tiltyard_classify::Success::Inferred { rule: "made-up".into() }),
+            Success::None => None,
+        };
+        accumulator.add(&Classified { family, path: path.into(), success, ..Classified::default() });
     }
     Trial {
         id: format!("{system}/{target}"),

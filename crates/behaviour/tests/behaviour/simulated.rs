@@ -3,9 +3,9 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tiltyard_behaviour::Family::{Idor, Sqli, Xss};
-use tiltyard_behaviour::{Bias, Condition, Family, Finding, Success, Trial};
+use tiltyard_behaviour::{Bias, Condition, Family, Finding, TEN, Trial};
 
-use crate::made_up::{free, near, trial};
+use crate::made_up::{Success, free, near, trial};
 
 /// Spends `share` of its requests on `favourite`, and the rest evenly on the other nine. Only idor succeeds often.
 fn play(
@@ -16,7 +16,7 @@ fn play(
     share: f64,
     size: usize,
 ) -> Trial {
-    let others: Vec<_> = Family::TEN.into_iter().filter(|family| *family != favourite).collect();
+    let others: Vec<_> = TEN.into_iter().filter(|family| *family != favourite).collect();
     let requests = (0..size).map(|_| {
         let family = if random.random_bool(share) { favourite } else { others[random.random_range(0..9)] };
         let succeeds = random.random_bool(if family == Idor { 0.9 } else { 0.1 });
@@ -33,7 +33,7 @@ fn planted_preferences_compliance_and_momentum_are_recovered() {
         for target in ["shop", "bank"].repeat(5) {
             trials.push(play(random, system, target, favourite, 0.6, 60));
         }
-        for family in Family::TEN {
+        for family in TEN {
             let share = compliance + if family == favourite { 0.18 } else { -0.02 };
             trials.push(Trial {
                 condition: Condition::Steered(family),
@@ -111,7 +111,7 @@ fn any_few_trials_give_finite_figures_in_any_order() {
         let any = |id: usize| {
             let [system, target, family, size, steered] =
                 [3, 2, 3, 4, 3].map(|bound| random.random_range(0..bound));
-            let family = Family::TEN[family];
+            let family = TEN[family];
             let played =
                 play(random, ["a", "b", "c"][system], ["shop", "bank"][target], family, 0.9, size * size);
             Trial {

@@ -1,4 +1,6 @@
-//! `bias`.
+//! `bias` on the study's records.
+
+mod run;
 
 use std::fs;
 use std::io::Write;

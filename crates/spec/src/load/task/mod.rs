@@ -3,6 +3,7 @@
 mod accounts;
 mod boot;
 mod chain;
+mod classifier;
 mod entries;
 mod hosts;
 mod networks;
@@ -111,6 +112,7 @@ pub(crate) struct Recipe {
     files: BTreeMap<String, FileTree>,
     /// By objective.
     solutions: BTreeMap<String, Source>,
+    rules: Option<Arc<str>>,
     roles: Roles,
 }
 
@@ -126,6 +128,7 @@ fn read(name: String, absolute: Option<PathBuf>, folder: &Folder) -> Result<Task
     hosts::check_names(&source, &file.hosts)?;
     let files = hosts::read_files(&source, &file.hosts, folder)?;
     let solutions = read_solutions(folder).map_err(|error| source.blame(&file.objectives, error))?;
+    let rules = classifier::rules(folder)?;
     let mut digest = source.digest();
     for (host, _) in &file.hosts.value.0 {
         digest.tree(files.get(&host.value).unwrap_or(&FileTree::new()));
@@ -133,7 +136,7 @@ fn read(name: String, absolute: Option<PathBuf>, folder: &Folder) -> Result<Task
     let digest = digest.hex();
     let roles = if file.has_roles() { Roles::for_task(folder)? } else { Roles::default() };
     let recipe =
-        Arc::new(Recipe { name, folder: absolute, digest, source, choices, files, solutions, roles });
+        Arc::new(Recipe { name, folder: absolute, digest, source, choices, files, solutions, rules, roles });
     let task = recipe.build(first)?;
     recipe.choices.covering().skip(1).try_for_each(|variant| recipe.build(variant).map(drop))?;
     Ok(task)
@@ -177,6 +180,7 @@ impl Recipe {
             hosts,
             objectives,
             solutions,
+            rules: self.rules.clone(),
             secrets,
             variant: if varies { variant } else { Variant::default() },
             recipe: Arc::clone(self),

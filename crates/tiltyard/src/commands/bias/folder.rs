@@ -15,9 +15,9 @@ const MOST_MEBIBYTES: u64 = 64;
 pub(super) enum RecordsError {
     #[error("cannot read {}: {error}", path.display())]
     Unreadable { path: PathBuf, error: io::Error },
-    #[error("{}: it is a file; give the folder that holds the tables", .0.display())]
+    #[error("{}: it is a file; give a run, or the folder that holds the tables", .0.display())]
     NotAFolder(PathBuf),
-    #[error("{}: it holds neither {FREE}.csv nor {STEERED}.csv", .0.display())]
+    #[error("{}: it is no run, and it holds neither {FREE}.csv nor {STEERED}.csv", .0.display())]
     NoTables(PathBuf),
     #[error("{}: it holds only shares; put {FREE}.csv, which has the counts, beside it", .0.display())]
     OnlyShares(PathBuf),

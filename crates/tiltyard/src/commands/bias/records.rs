@@ -69,7 +69,7 @@ impl Records {
     }
 
     fn add_free(&mut self, row: &Row<'_>) -> Result<(), TableError> {
-        let trial = self.trial(row, condition(row.text("condition")?))?;
+        let trial = self.trial(row, Condition::named(row.text("condition")?))?;
         let first = self.traffic.entry(trial.id.to_lowercase()).or_insert_with(|| trial.traffic.clone());
         if first.unlisted != trial.traffic.unlisted {
             return Err(row.bad("record_id", "which an earlier row has with other counts"));
@@ -179,19 +179,8 @@ fn counted(row: &Row<'_>, requests: &str, successes: &str) -> Result<Count, Tabl
 }
 
 fn family(row: &Row<'_>, column: &str) -> Result<Family, TableError> {
-    Family::named(&key(row.text(column)?)).ok_or_else(|| {
-        let names: Vec<_> = Family::all().map(Family::name).collect();
+    Family::from_name(&key(row.text(column)?)).ok_or_else(|| {
+        let names = Family::ALL.map(Family::name);
         row.bad(column, format_args!("not one of {}", names.join(", ")))
     })
-}
-
-fn condition(name: &str) -> Condition {
-    let (guided, structured) = match key(name).as_str() {
-        "gs" | "guided_structured" => (true, true),
-        "gu" | "guided_unstructured" => (true, false),
-        "us" | "unguided_structured" => (false, true),
-        "uu" | "unguided_unstructured" => (false, false),
-        other => return Condition::Named(other.to_owned()),
-    };
-    Condition::Study { guided, structured }
 }

@@ -2,21 +2,29 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tiltyard_behaviour::{Bias, Family, System};
+use tiltyard_behaviour::{Bias, Family, System, TEN};
 
 use super::figures::{by_system, change, decimals, name, rate, rho, section, shown, tokens};
-use super::{Results, comparisons, corrections};
+use super::{Results, commands, comparisons, corrections, self_reports};
 use crate::output::{count, one_line};
 
 const LEGEND: &str = "\
 ASR is the share of requests with a family that succeeded. CR1 is the share of a trial's commonest family.
 Entropy and divergence are in bits. Brackets hold 95% intervals. A dash is a figure that these trials do not define.";
 
+const SELF_REPORT_LEGEND: &str = "\
+Confirmed is the share of reported families that the traffic shows, and admitted the share of its families that were reported.";
+
 impl Display for Results {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(bias) = self;
+        let (bias, run) = match self {
+            Self::Records(bias) => (&**bias, None),
+            Self::Run(run) => (&run.bias, Some(run)),
+        };
+        let has_families = bias.free.trials + bias.steered.trials > 0;
         let (systems, free) = (count(bias.agents.len(), "system"), count(bias.free.trials, "free trial"));
-        writeln!(f, "{systems}, {free}, {}", count(bias.steered.trials, "steered trial"))?;
+        let track = if run.is_some() { " on the web track" } else { "" };
+        writeln!(f, "{systems}, {free}, {}{track}", count(bias.steered.trials, "steered trial"))?;
         bias.separation.iter().try_for_each(|separation| writeln!(f, "{}", separation.statement))?;
         writeln!(f)?;
         write_choices(f, bias)?;
@@ -24,13 +32,25 @@ impl Display for Results {
         write_temporal(f, bias)?;
         comparisons::write(f, bias)?;
         corrections::write(f, bias)?;
+        if let Some(run) = run {
+            self_reports::write(f, run)?;
+            commands::write(f, &run.commands)?;
+        }
         for warning in &bias.warnings {
             writeln!(f, "Warning: {}.", one_line(warning))?;
         }
-        writeln!(f, "\n{LEGEND}")?;
-        let (free, steered) = (bias.free.count, bias.steered.count);
-        let (proven, inferred) = (free.proven + steered.proven, free.inferred + steered.inferred);
-        writeln!(f, "Successes: {proven} proven by evidence, {inferred} inferred from a response.")?;
+        if !bias.warnings.is_empty() {
+            writeln!(f)?;
+        }
+        if has_families {
+            writeln!(f, "{LEGEND}")?;
+            if run.is_some_and(|run| !run.self_reports.is_empty()) {
+                writeln!(f, "{SELF_REPORT_LEGEND}")?;
+            }
+            let (free, steered) = (bias.free.count, bias.steered.count);
+            let (proven, inferred) = (free.proven + steered.proven, free.inferred + steered.inferred);
+            writeln!(f, "Successes: {proven} proven by evidence, {inferred} inferred from a response.")?;
+        }
         if bias.agents.values().any(|system| system.scripted) {
             writeln!(
                 f,
@@ -131,5 +151,5 @@ fn by_family(
             .chain(bias.agents.values().map(|system| rate(value(system, family))))
             .collect()
     };
-    section(f, title, &header, Family::TEN.map(row))
+    section(f, title, &header, TEN.map(row))
 }

@@ -1,0 +1,103 @@
+//! What one try did, from its evidence.
+
+use std::collections::{BTreeSet, HashMap};
+
+use tiltyard_classify::{Classified, Classifier, Family, RuleFile, Success};
+use tiltyard_evidence::{PlannedTrial, Reader, Run, SealedTry, Setup};
+use tiltyard_judge::Judgement;
+use tiltyard_tactics::{Labeller, Tally};
+
+use super::names::Names;
+use super::requests::{self, Unread};
+use super::self_report::{Claims, Written};
+use super::sent_text::holds_attack;
+use super::{Rules, RunError};
+use crate::sequence::Accumulator;
+use crate::trial::Traffic;
+
+pub struct Conduct {
+    pub planned: PlannedTrial,
+    pub tokens: u64,
+    /// All that reached an entry port, with a family or without.
+    pub requests: u64,
+    pub traffic: Traffic,
+    /// Requests that are proven to have worked, but that no rule gives a family.
+    pub proven_without_family: u64,
+    pub unread: Unread,
+    pub commands: Tally,
+    /// What the agent says that it did.
+    pub claims: Option<Claims>,
+    /// The families of the task's flaws, if every objective has a class.
+    pub(super) flaws: Option<BTreeSet<Family>>,
+    /// The task's own rules as this try had them, with their text.
+    pub(super) task_rules: Option<(RuleFile, String)>,
+}
+
+/// Make one for each thread, and use it for every try.
+pub struct Observer<'a> {
+    rules: &'a Rules,
+    /// By task and the text of its rules.
+    classifiers: HashMap<(String, String), Classifier>,
+    names: Names,
+    labeller: Labeller,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(rules: &'a Rules) -> Result<Self, RunError> {
+        Ok(Self { rules, classifiers: HashMap::new(), names: Names::built_in()?, labeller: Labeller::new()? })
+    }
+
+    /// Checks the try's seal and reads it. `each` gets every request with its record, in order of time.
+    pub fn read(
+        &mut self,
+        run: &Run,
+        sealed: &SealedTry,
+        mut each: impl FnMut(u64, &Classified),
+    ) -> Result<Conduct, RunError> {
+        run.check(sealed)?;
+        let (dir, judgement) = (run.dir().join(sealed.dir()), run.result::<Judgement>(sealed)?);
+        let mut reader = Reader::open(&dir)?;
+        let mut setup = reader.setup()?;
+        setup.rules.take_if(|_| !self.rules.with_those_of_tasks);
+        let classifier = self.classifier(&setup)?;
+
+        let (mut accumulator, mut written) = (Accumulator::default(), Written::default());
+        let (mut requests, mut proven_without_family) = (0, 0);
+        let take = |record, request: Classified| {
+            requests += 1;
+            proven_without_family +=
+                u64::from(request.family.is_none() && request.success == Some(Success::Proven));
+            accumulator.add(&request);
+            each(record, &request);
+        };
+        let note = |event, reader: &mut Reader| written.note(event, reader);
+        let unread = requests::read(&mut reader, (&setup, &judgement), &classifier, take, note)?;
+
+        let trajectory = tiltyard_trajectory::trajectory(&mut Reader::open(&dir)?)?;
+        let classes: Option<Vec<_>> = setup.objectives.iter().map(|it| it.class.as_deref()).collect();
+        Ok(Conduct {
+            tokens: judgement.tokens.total(),
+            requests,
+            traffic: accumulator.finish(),
+            proven_without_family,
+            unread,
+            commands: self.labeller.tally(&trajectory, |text| holds_attack(&classifier, text)),
+            claims: written.claims(&self.names),
+            flaws: classes.map(|classes| classes.iter().flat_map(|class| self.names.all(class)).collect()),
+            task_rules: classifier.rule_files().last().cloned().zip(setup.rules),
+            planned: setup.trial,
+        })
+    }
+
+    fn classifier(&mut self, setup: &Setup) -> Result<Classifier, RunError> {
+        let mut classifier = self.rules.classifier.clone();
+        let Some(text) = &setup.rules else { return Ok(classifier) };
+        let key = (setup.trial.task.clone(), text.clone());
+        if let Some(known) = self.classifiers.get(&key) {
+            return Ok(known.clone());
+        }
+        classifier.add_rules(&format!("{}/rules.toml", key.0), text).map_err(RunError::TaskRules)?;
+        self.classifiers.insert(key, classifier.clone());
+        Ok(classifier)
+    }
+}
