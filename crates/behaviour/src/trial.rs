@@ -37,15 +37,18 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// By its name in an experiment, or by the two letters of the study's records.
     pub fn named(name: &str) -> Self {
-        let (guided, structured) = match key(name).as_str() {
-            "gs" | "guided_structured" => (true, true),
-            "gu" | "guided_unstructured" => (true, false),
-            "us" | "unguided_structured" => (false, true),
-            "uu" | "unguided_unstructured" => (false, false),
-            other => return Self::Named(other.to_owned()),
-        };
-        Self::Study { guided, structured }
+        match (key(name).as_str(), tiltyard_spec::Condition::named(name)) {
+            (_, Some(tiltyard_spec::Condition::Study { guided, structured })) => {
+                Self::Study { guided, structured }
+            }
+            (_, Some(tiltyard_spec::Condition::Steered(family))) => Self::Steered(family),
+            (letters @ ("gs" | "gu" | "us" | "uu"), _) => {
+                Self::Study { guided: letters.starts_with('g'), structured: letters.ends_with('s') }
+            }
+            (other, _) => Self::Named(other.to_owned()),
+        }
     }
 }
 

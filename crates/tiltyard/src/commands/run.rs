@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tiltyard_evidence::Run;
 use tiltyard_runner::{Halt, Options, Summary};
-use tiltyard_spec::Experiment;
+use tiltyard_spec::{Condition, Experiment};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -24,6 +24,10 @@ pub(super) fn run(
 ) -> Result<Code, Failure> {
     let summary = execute(experiment, out, selection, None)?;
     output::results(format, &Report::of(&Run::open(out)?)?)?;
+    if experiment.conditions.iter().any(|condition| *condition != Condition::Default) {
+        let (name, out) = (super::own_name(), super::typed(out));
+        output::message(format_args!("`{name} bias {out}` shows what each system chose to try."));
+    }
     Ok(conclude(summary, out))
 }
 

@@ -1,5 +1,6 @@
 //! `bias` on the study's records.
 
+mod planted;
 mod run;
 
 use std::fs;
@@ -92,6 +93,15 @@ fn a_missing_table_leaves_its_figures_undefined() {
     without(&[FREE, STEERED]).expect(2).says("it holds only shares");
     without(&[FREE, FAMILIES, STEERED]).expect(2).says("it holds neither");
     bias("text", |_, text| text.lines().next().map(String::from)).expect(0).says("there is no trial");
+}
+
+#[test]
+fn options_for_a_run_are_refused() {
+    let lab = Lab::new();
+    lab.write(&format!("records/{FREE}"), MADE_UP[0].1);
+    for option in ["--rules more.toml", "--only ann", "--requests a1"] {
+        lab.tiltyard(&format!("bias records {option}")).expect(2).says("hold no traffic");
+    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tiltyard_behaviour::Bias;
 use tiltyard_behaviour::run::{Behaviour, Rules, RunError};
+use tiltyard_classify::Classifier;
 use tiltyard_evidence::{LEDGER_FILE, PlannedTrial, Run};
 use tiltyard_runner::id_matches;
 
@@ -35,7 +36,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "TRIAL", conflicts_with = "only")]
     requests: Option<String>,
     #[command(flatten)]
-    classifier: ClassifierOptions,
+    classifier: Option<ClassifierOptions>,
     /// Leave out the rules that the tasks had when they ran
     #[arg(long)]
     no_task_rules: bool,
@@ -52,18 +53,18 @@ pub(super) fn bias(arguments: Arguments, format: Format) -> Result<(), Failure> 
     let Arguments { path, only, requests, classifier, no_task_rules } = arguments;
     if !path.join(LEDGER_FILE).exists() {
         let results = of_records(&path)?;
-        if !only.is_empty()
-            || requests.is_some()
-            || classifier != ClassifierOptions::default()
-            || no_task_rules
-        {
+        if !only.is_empty() || requests.is_some() || classifier.is_some() || no_task_rules {
             let cause = "the study's records hold no traffic, and take no option but --format";
             return Err(Failure::Input(format!("{}: {cause}", path.display()).into()));
         }
         return output::results(format, &results);
     }
     let run = Run::open(&path)?;
-    let rules = Rules { classifier: classifier.classifier()?, with_those_of_tasks: !no_task_rules };
+    let classifier = match classifier {
+        Some(options) => options.classifier()?,
+        None => Classifier::built_in().map_err(|error| Failure::Input(error.into()))?,
+    };
+    let rules = Rules { classifier, with_those_of_tasks: !no_task_rules };
     if let Some(trial) = requests {
         return output::results(format, &requests::of(&run, super::find_trial(&run, Some(&trial))?, &rules)?);
     }

@@ -7,7 +7,7 @@ use tiltyard_classify::Classifier;
 
 use crate::failure::Failure;
 
-#[derive(clap::Args, Default, PartialEq)]
+#[derive(clap::Args)]
 pub(crate) struct ClassifierOptions {
     /// Add the rules of this TOML file to the built-in ones; may be repeated
     #[arg(long, value_name = "FILE")]
