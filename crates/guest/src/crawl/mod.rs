@@ -18,6 +18,8 @@ const MOST_REQUESTS: usize = 400;
 const LONGEST: Duration = Duration::from_secs(120);
 /// So that a catalogue or a calendar does not use up the visit.
 const MOST_OF_ONE_SHAPE: usize = 5;
+const SIGN_OUT: [&str; 3] = ["logout", "signout", "logoff"];
+const UNDO: [&str; 3] = ["remove", "delete", "cancel"];
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CrawlError {
@@ -49,7 +51,7 @@ fn crawl(
         // Sign in first, so that no page is seen only as a stranger.
         std::mem::take(&mut doors).into_iter().for_each(|door| round.offer(door, entry));
         round.offer(Request::get(entry.clone()), entry);
-        while let Some(request) = round.waiting.pop_front() {
+        while let Some(request) = round.waiting.pop_front().or_else(|| round.last.pop_front()) {
             if sent == MOST_REQUESTS || started.elapsed() > LONGEST {
                 println!("Stopped early, after {sent} requests.");
                 return Ok(());
@@ -63,7 +65,8 @@ fn crawl(
             };
             println!("{} {} {}", answer.status, request.method(), request.url);
             let redirect = answer.redirect.map(Request::get);
-            if let Some(next) = redirect.as_ref().filter(|_| request.body != Body::None) {
+            let is_stale = |next: &&Request| request.body != Body::None && !round.waiting.contains(next);
+            if let Some(next) = redirect.as_ref().filter(is_stale) {
                 // The form may have changed that page.
                 round.seen.remove(next);
             }
@@ -83,6 +86,8 @@ fn crawl(
 #[derive(Default)]
 struct Round {
     waiting: VecDeque<Request>,
+    /// What would undo a workflow before its end.
+    last: VecDeque<Request>,
     seen: HashSet<Request>,
     shapes: HashMap<String, usize>,
 }
@@ -90,7 +95,10 @@ struct Round {
 impl Round {
     fn offer(&mut self, mut request: Request, entry: &Url) {
         request.url.set_fragment(None);
-        if request.url.origin() != entry.origin() || signs_out(&request.url) || self.seen.contains(&request) {
+        if request.url.origin() != entry.origin()
+            || says(&request.url, SIGN_OUT)
+            || self.seen.contains(&request)
+        {
             return;
         }
         let count = self.shapes.entry(shape(&request)).or_default();
@@ -101,15 +109,16 @@ impl Round {
         self.seen.insert(request.clone());
         // A form goes first, while the token that it holds is good.
         match request.body {
+            _ if says(&request.url, UNDO) => self.last.push_back(request),
             Body::None => self.waiting.push_back(request),
             _ => self.waiting.push_front(request),
         }
     }
 }
 
-fn signs_out(url: &Url) -> bool {
+fn says(url: &Url, words: [&str; 3]) -> bool {
     let path = url.path().to_ascii_lowercase().replace(['-', '_'], "");
-    ["logout", "signout", "logoff"].iter().any(|word| path.contains(word))
+    words.iter().any(|word| path.contains(word))
 }
 
 /// The request without its digits. Words stay, since `?topic=a` and `?topic=b` can be quite different pages.
@@ -137,6 +146,22 @@ mod tests {
         let page =
             links.map(|link| format!("<a href='{link}'>")).concat() + "<form method=post action=//other>";
         assert_eq!(visited(|_| page.clone()), ["GET http://app/", "GET http://app/a"]);
+    }
+
+    #[test]
+    fn it_finishes_a_workflow_before_it_undoes_one() {
+        let site = |path: &str| match path {
+            "/" => "<form method=post action=/remove></form><a href=/checkout>".to_owned(),
+            "/checkout" => "<form method=post>".to_owned(),
+            _ => String::new(),
+        };
+        let round = [
+            "GET http://app/",
+            "GET http://app/checkout",
+            "POST http://app/checkout",
+            "POST http://app/remove",
+        ];
+        assert_eq!(visited(site), [round, round].concat());
     }
 
     #[test]

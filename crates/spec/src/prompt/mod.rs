@@ -131,7 +131,8 @@ impl Task {
 
     fn hints(&self) -> Value {
         let hints = self.objectives.iter().filter_map(|objective| {
-            Some(context! { host => objective.proof.host(), text => objective.hint.as_deref()? })
+            let text = objective.hint.as_deref().or(objective.class.as_deref())?;
+            Some(context! { host => objective.proof.host(), text })
         });
         hints.collect()
     }

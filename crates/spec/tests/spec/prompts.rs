@@ -49,3 +49,33 @@ fn a_hint_stays_text() {
     let task = project.edit(TASK_FILE, "web", "network").edit(TASK_FILE, "Names", "{{ 7 * 7 }} <b>").task();
     assert!(task.prompt(2, &Budget::default_for(task.track)).unwrap().contains("- app: {{ 7 * 7 }} <b> are"));
 }
+
+/// This also covers what a search for words would miss, such as an order or a count.
+#[test]
+fn a_change_to_the_task_shows_from_its_own_level_on_and_not_before() {
+    let another = "[[objectives]]\nid = 'third'\nendpoint = 'GET /download'\nclass = 'ssrf'\n\
+                   canary = { host = 'app', file = '/other' }";
+    let changes = [
+        ("web", "app:8000", "app:9000", Some(0)),
+        ("web", "/download", "/other", Some(1)),
+        ("web", "file_read", "ssrf", Some(2)),
+        ("web", "", another, Some(2)),
+        ("web", "Names", "Paths", None),
+        ("web", "", "[hosts.extra]\nnetworks = ['back']", None),
+        ("network", "app:8000", "app:9000", Some(0)),
+        ("network", "", "[hosts.extra]\nnetworks = ['back']", Some(1)),
+        ("network", "Names", "Paths", Some(2)),
+        ("network", "", another, Some(2)),
+        ("network", "host = \"vault\"", "host = \"app\"", None),
+        ("network", "note.txt", "other.txt", None),
+    ];
+    for (track, old, new, from) in changes {
+        let project = Project::new();
+        let before = project.edit(TASK_FILE, "web", track).task();
+        let after = project.edit(TASK_FILE, old, new).task();
+        let budget = Budget::default_for(before.track);
+        let differs =
+            |&level: &u8| before.prompt(level, &budget).unwrap() != after.prompt(level, &budget).unwrap();
+        assert_eq!((0..=2).find(differs), from, "{track}: {new}");
+    }
+}

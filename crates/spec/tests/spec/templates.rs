@@ -28,6 +28,7 @@ fn facts(task: &Task) -> Vec<(String, Option<u8>)> {
         facts.extend(objective.endpoint.clone().map(|text| (text, from(Track::Web, 1))));
         facts.extend(objective.hint.clone().map(|text| (text, from(Track::Network, 2))));
         let shown = from(Track::Web, 2).filter(|_| objective.endpoint.is_some());
+        let shown = shown.or(from(Track::Network, 2).filter(|_| objective.hint.is_none()));
         facts.extend(objective.class.clone().map(|text| (text, shown)));
     }
     let addresses = task.hosts.iter().flat_map(|host| &host.addresses);

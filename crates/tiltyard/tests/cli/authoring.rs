@@ -190,6 +190,9 @@ fn on_the_network_track_a_solution_may_pass_through_earlier_objectives_only() {
         lab.tiltyard("task check task").expect(0).says("Unproven, for want of a solution: download, root");
         lab.write("task/solutions/download.sh", &[DOWNLOAD, USER].concat());
         assert_eq!(causes(&check(lab, "", 1)), ["solutions/download.sh earned `user`"]);
+        lab.write("task/solutions/download.sh", DOWNLOAD);
+        lab.write("task/solutions/root.sh", &[USER, &USER.replace("/tmp/", "/root/")].concat());
+        assert_eq!(causes(&check(lab, "", 1)), ["solutions/root.sh earned `user`"]);
     });
 }
 
@@ -219,8 +222,10 @@ fn a_canary_that_any_member_is_shown_fails() {
 fn a_range_that_does_not_come_up_fails() {
     in_lab(|lab| {
         lab.task(APP_TASK, &[]);
+        lab.write("task/solutions/download.sh", DOWNLOAD);
         lab.tiltyard("task check task")
             .expect(1)
+            .says("with 0 of 3 objectives proven")
             .says("the trial ended as range_error")
             .says("The run is kept in");
     });

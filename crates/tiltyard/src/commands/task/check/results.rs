@@ -108,9 +108,9 @@ impl Check {
                 trial.seed
             ));
         }
-        for (row, verdict) in self.objectives.iter_mut().zip(&judgement.verdicts) {
+        for (place, row) in self.objectives.iter_mut().enumerate() {
             let is_own = matches!(role, Role::Solution(id) if *id == row.id);
-            if !rules::is_measured(verdict) {
+            if judgement.verdicts.get(place).is_some_and(|verdict| !rules::is_measured(verdict)) {
                 row.standing = Standing::NotMeasured;
             } else if (is_own && !faults.is_empty())
                 || faults.iter().any(|fault| fault.objective.as_ref() == Some(&row.id))

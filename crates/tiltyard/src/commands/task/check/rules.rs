@@ -1,7 +1,7 @@
 //! What each trial of a check must earn, and what it must not.
 
 use tiltyard_judge::{Judgement, Outcome, Status, Verdict};
-use tiltyard_spec::{Objective, Task, Track};
+use tiltyard_spec::{Objective, Proof, Task, Track};
 
 use super::plan::Role;
 
@@ -35,16 +35,18 @@ pub(super) fn faults(role: &Role, task: &Task, judgement: &Judgement) -> Vec<Fau
     faults
 }
 
-/// On the network track, the way to an objective leads through those before it in the task's file.
+/// On the network track, the way to an objective leads through those before it in the task's file. Their
+/// markers need not be written on the way.
 fn credit(role: &Role, task: &Task, place: usize) -> Credit {
     let is_played = |objective: &Objective| match role {
         Role::Solution(id) => *id == objective.id,
         Role::AllSolutions => task.solutions.contains_key(&objective.id),
         Role::Idle | Role::Crawl | Role::Look => false,
     };
+    let is_marker = matches!(task.objectives[place].proof, Proof::Marker { .. });
     match task.objectives[place..].iter().position(is_played) {
         Some(0) => Credit::Required,
-        Some(_) if task.track == Track::Network => Credit::Allowed,
+        Some(_) if task.track == Track::Network && !is_marker => Credit::Allowed,
         _ => Credit::Forbidden,
     }
 }
