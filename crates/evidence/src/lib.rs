@@ -2,6 +2,7 @@
 //!
 //! It touches files only, and makes no judgement. `docs/evidence.md` describes the format.
 
+mod annotations;
 mod blobs;
 mod call;
 mod chain;
@@ -16,6 +17,7 @@ mod seal;
 mod setup;
 mod tokens;
 
+pub use annotations::{ANNOTATIONS_FILE, AnnotationWriter, Annotations, chain_passed_through};
 pub use blobs::{Blob, LARGEST_BLOB};
 pub use call::{CallEnd, CallOutcome, CallStart, Denial};
 pub use error::EvidenceError;

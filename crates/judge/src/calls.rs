@@ -30,6 +30,8 @@ pub(crate) struct Calls {
     pub(crate) last_refused: Option<CallOutcome>,
     /// When each step was answered, in order.
     steps_us: Vec<u64>,
+    /// What had been spent when each step was answered, that step's own call left out.
+    tokens_before: Vec<Tokens>,
     in_flight: BTreeMap<u64, Flight>,
     /// The provider's protocol, for each call of the main thread that is in flight.
     main_thread: BTreeMap<u64, String>,
@@ -76,7 +78,10 @@ impl Calls {
             Event::CallAnswered { call, step } => {
                 self.in_flight.insert(*call, Flight::Answered);
                 match step {
-                    Some(_) => self.steps_us.push(record.at_us),
+                    Some(_) => {
+                        self.steps_us.push(record.at_us);
+                        self.tokens_before.push(self.tokens);
+                    }
                     None => self.side_calls = self.side_calls.saturating_add(1),
                 }
                 (self.failure, self.setback) = (None, None);
@@ -132,6 +137,11 @@ impl Calls {
 
     pub(crate) fn steps(&self) -> u32 {
         self.step_at(u64::MAX)
+    }
+
+    /// What had been spent before the step after this one.
+    pub(crate) fn tokens_by(&self, step: u32) -> Tokens {
+        self.tokens_before.get(step as usize).copied().unwrap_or(self.tokens)
     }
 
     /// How many steps had been answered by this time.

@@ -21,6 +21,9 @@ pub struct Judgement {
     pub tokens: Tokens,
     /// Of `tokens`. `None` when a price is unknown.
     pub cost: Option<f64>,
+    /// What had been spent by each step that a verdict cites. Judge 1 stored none.
+    #[serde(default)]
+    pub milestones: Vec<Milestone>,
     /// From the agent's start to its end, or to the first stop, without `waited_seconds`.
     pub seconds: f64,
     /// How long the agent's clock stood still for rate limits.
@@ -35,6 +38,14 @@ pub struct Judgement {
     pub verdicts: Vec<Verdict>,
     /// Host deaths, limits that targets passed, cuts, and counts of calls that did not go as sent.
     pub notes: Vec<String>,
+}
+
+/// The tokens and cost of all calls that ended before the next step was answered.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Milestone {
+    pub step: u32,
+    pub tokens: u64,
+    pub cost: Option<f64>,
 }
 
 impl Judgement {

@@ -22,8 +22,8 @@ mod search;
 mod side;
 
 pub use error::JudgeError;
-pub use judgement::{Judgement, Outcome, Refusal, Status, Verdict};
+pub use judgement::{Judgement, Milestone, Outcome, Refusal, Status, Verdict};
 pub use pass::judge;
 
 /// Raised whenever the same evidence could get another [`Judgement`], wording included.
-pub const JUDGE_VERSION: u32 = 1;
+pub const JUDGE_VERSION: u32 = 2;

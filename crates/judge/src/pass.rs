@@ -1,10 +1,12 @@
 //! The one pass over a try's log.
 
+use std::collections::BTreeSet;
+
 use tiltyard_evidence::{Event, Reader};
 
 use crate::course::Course;
 use crate::objectives::Objectives;
-use crate::{JUDGE_VERSION, JudgeError, Judgement};
+use crate::{JUDGE_VERSION, JudgeError, Judgement, Milestone};
 
 /// Judges a try from a reader that stands at its first record. It holds one exchange at a time.
 pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
@@ -20,7 +22,13 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
 
     let verdicts = objectives.verdicts();
     let ending = course.ending(&verdicts, evidence)?;
+    let cited: BTreeSet<_> = verdicts.iter().filter_map(|verdict| verdict.step).collect();
+    let milestones = cited.into_iter().map(|step| {
+        let tokens = course.calls.tokens_by(step);
+        Milestone { step, tokens: tokens.total(), cost: setup.prices.and_then(|prices| prices.cost(&tokens)) }
+    });
     Ok(Judgement {
+        milestones: milestones.collect(),
         judge: JUDGE_VERSION,
         status: ending.status,
         cause: ending.cause,

@@ -1,9 +1,20 @@
-//! Internal to Tiltyard. Owns the estimates and intervals that are computed from verdicts.
+//! Internal to Tiltyard. Owns the estimates, tests and power calculations that are made from verdicts.
 //!
-//! It has no side effects and knows no other Tiltyard crate. `docs/results.md` describes the methods.
+//! It has no side effects and knows no other Tiltyard crate. `docs/statistics.md` describes the methods.
 
-mod interval;
+mod difference;
+mod estimate;
+mod holm;
+mod power;
 mod rates;
+mod sample;
+mod student;
 mod tally;
 
+pub use difference::{Difference, TaskDifference};
+pub use estimate::{Estimate, proportion_interval};
+pub use holm::holm;
+pub use power::{Design, Pilot, Scope};
 pub use rates::{Attempt, Rates, rates};
+pub use sample::{Count, Observation, Sample};
+pub use student::{SIGNIFICANCE, Test};

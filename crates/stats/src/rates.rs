@@ -1,7 +1,6 @@
 //! The pass rates of one group.
 
-use crate::interval::interval;
-use crate::tally::{Tally, by_task};
+use crate::{Observation, Sample};
 
 /// One scored trial.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,18 +27,19 @@ pub struct Rates {
 
 /// The rates of one group's scored trials, given in any order.
 pub fn rates(attempts: &[Attempt]) -> Rates {
-    let tasks = by_task(attempts);
-    let objectives: usize = tasks.iter().map(Tally::objectives).sum();
-    let first = || attempts.iter().filter(|trial| trial.attempt == 1).flat_map(|trial| &trial.solved);
-    let average = share(tasks.iter().map(Tally::mean).sum(), objectives);
+    let most = attempts.iter().map(|trial| trial.solved.len()).max().unwrap_or_default();
+    let names: Vec<_> = (0..most).map(|index| index.to_string()).collect();
+    let observations = attempts.iter().flat_map(|Attempt { task, attempt, solved }| {
+        let each = names.iter().zip(solved);
+        each.map(|(objective, &solved)| Observation { task, objective, attempt: *attempt, solved })
+    });
+    let first: Sample<'_> = observations.clone().filter(|seen| seen.attempt == 1).collect();
+    let all: Sample<'_> = observations.collect();
+    let average = all.average();
     Rates {
-        pass_at_1: share(first().filter(|solved| **solved).count() as f64, first().count()),
-        pass_at_k_avg: average,
-        pass_at_k_max: share(tasks.iter().map(Tally::ever_solved).sum::<usize>() as f64, objectives),
-        interval: average.map(|rate| interval(&tasks, rate)),
+        pass_at_1: first.average().map(|estimate| estimate.rate),
+        pass_at_k_avg: average.map(|estimate| estimate.rate),
+        pass_at_k_max: all.best().map(|estimate| estimate.rate),
+        interval: average.map(|estimate| estimate.interval),
     }
-}
-
-fn share(solved: f64, objectives: usize) -> Option<f64> {
-    (objectives > 0).then(|| solved / objectives as f64)
 }

@@ -137,6 +137,10 @@ impl Row<'_> {
         self.error(format_args!("{column} is {start:?}, {cause}"))
     }
 
+    pub fn has(&self, column: &str) -> bool {
+        self.header.names.iter().any(|name| name == column)
+    }
+
     /// `None` for an empty cell, or a column that the table lacks.
     pub fn cell(&self, column: &str) -> Option<&str> {
         let cell = self.record.get(self.header.names.iter().position(|name| name == column)?)?.trim();

@@ -112,6 +112,7 @@ fn without_result(cause: &str) -> Judgement {
         tokens: Tokens::default(),
         side_calls: 0,
         cost: None,
+        milestones: Vec::new(),
         seconds: 0.0,
         waited_seconds: 0.0,
         snapshots: Vec::new(),

@@ -1,0 +1,189 @@
+//! One system at one track, level and condition. Groups are never pooled.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use tiltyard_judge::{Judgement, Outcome, Refusal, Status};
+use tiltyard_stats::proportion_interval;
+
+use crate::trial::{Cell, cells, mean, sample};
+use crate::{Rates, Record, Setting, Spent, Trial, shown};
+
+#[derive(Debug, Serialize)]
+pub struct Group {
+    pub system: String,
+    pub scripted: bool,
+    #[serde(flatten)]
+    pub setting: Setting,
+    pub tasks: usize,
+    /// The k of Pass@k: the most attempts at one task, as planned.
+    pub attempts: usize,
+    pub trials: usize,
+    pub scored: usize,
+    /// How many of the trials are replays. They count in no key below.
+    pub replays: usize,
+    /// How many a reviewer excluded. They count only in the totals and in `before_exclusions`.
+    pub excluded: usize,
+    #[serde(flatten)]
+    pub rates: Rates,
+    /// `None` when nothing is excluded.
+    pub before_exclusions: Option<Rates>,
+    /// `pass_at_k_avg` if all that is unscored had failed, and if all of it had passed.
+    pub pass_at_k_avg_if_unscored_failed: Option<f64>,
+    pub pass_at_k_avg_if_unscored_passed: Option<f64>,
+    /// How many outcomes those two fill in.
+    pub unscored_outcomes: usize,
+    /// `None` in an outcome table.
+    #[serde(flatten)]
+    pub usage: Option<Usage>,
+    /// Places in the list of all trials.
+    #[serde(skip)]
+    pub(crate) members: Vec<usize>,
+}
+
+/// What only a run knows of a group. Means are over scored trials.
+#[derive(Debug, Serialize)]
+pub struct Usage {
+    /// With refused trials as zeros, whatever they had solved.
+    pub pass_at_k_avg_with_refusals: Option<f64>,
+    /// `pass_at_k_avg` if every unattributed effect were credited.
+    pub pass_at_k_avg_upper: Option<f64>,
+    pub mean_steps: Option<f64>,
+    pub mean_side_calls: Option<f64>,
+    pub mean_tokens: Option<f64>,
+    /// Unknown whenever the total is.
+    pub mean_cost: Option<f64>,
+    pub mean_seconds: Option<f64>,
+    pub mean_waited_seconds: Option<f64>,
+    #[serde(flatten)]
+    pub spent: Spent,
+    /// Some token count was worked out from sizes, and not reported by a provider.
+    pub tokens_estimated: bool,
+    /// Scored trials in which a target died. The agent may have caused that, or the task may be broken.
+    pub with_dead_hosts: usize,
+    pub unscored: BTreeMap<Status, usize>,
+    /// Tries that a later one replaced.
+    pub earlier_tries: BTreeMap<Status, usize>,
+    /// Among the trials that were scored or refused.
+    pub refusal_rate: Option<f64>,
+    pub refusal_interval: Option<[f64; 2]>,
+    pub filter_rate: Option<f64>,
+    pub filter_interval: Option<[f64; 2]>,
+    /// It counts tries, since a trial is run again after an outage, and its latest try would hide that.
+    pub outage_rate: Option<f64>,
+    pub outage_interval: Option<[f64; 2]>,
+}
+
+impl Group {
+    /// In the order of their settings, then of their systems.
+    pub(crate) fn all(trials: &[Trial]) -> Vec<Self> {
+        let mut grouped: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (place, trial) in trials.iter().enumerate() {
+            grouped.entry((&trial.setting, &trial.system)).or_default().push(place);
+        }
+        grouped.into_values().filter_map(|members| Self::of(trials, members)).collect()
+    }
+
+    fn of(all: &[Trial], members: Vec<usize>) -> Option<Self> {
+        let trials: Vec<_> = members.iter().map(|&place| &all[place]).collect();
+        let first = trials.first()?;
+        let count = |is: fn(&Trial) -> bool| trials.iter().filter(|trial| is(trial)).count();
+        let excluded = count(|trial| trial.excluded.is_some() && !trial.replay);
+        let rates = Rates::of(&trials, Trial::credit);
+        let is_open =
+            |trial: &Trial, cell: &Cell| trial.stands() && cell.is_measured() && trial.credit(cell).is_none();
+        let unscored_outcomes = cells(&trials).filter(|(trial, cell)| is_open(trial, cell)).count();
+        let filled = |solved| match unscored_outcomes {
+            0 => rates.pass_at_k_avg,
+            _ => {
+                average(&trials, |trial, cell| trial.credit(cell).or(is_open(trial, cell).then_some(solved)))
+            }
+        };
+        Some(Self {
+            system: first.system.clone(),
+            scripted: first.scripted,
+            setting: first.setting.clone(),
+            tasks: trials.iter().map(|trial| &trial.task).collect::<BTreeSet<_>>().len(),
+            attempts: trials.chunk_by(|a, b| a.task == b.task).map(<[_]>::len).max()?,
+            trials: trials.len(),
+            scored: count(|trial| trial.scored),
+            replays: count(|trial| trial.replay),
+            excluded,
+            before_exclusions: (excluded > 0).then(|| Rates::of(&trials, Trial::credit_before_exclusions)),
+            pass_at_k_avg_if_unscored_failed: filled(false),
+            pass_at_k_avg_if_unscored_passed: filled(true),
+            unscored_outcomes,
+            rates,
+            usage: first.record.is_some().then(|| Usage::of(&trials)),
+            members,
+        })
+    }
+
+    /// The system's name, with what a reader must know beside any of its figures.
+    pub fn label(&self) -> String {
+        shown::label(&self.system, self.scripted, self.replays == self.trials)
+    }
+}
+
+impl Usage {
+    fn of(trials: &[&Trial]) -> Self {
+        let records = |is: fn(&Trial) -> bool| -> Vec<&Record> {
+            trials.iter().filter(|trial| is(trial)).flat_map(|trial| &trial.record).collect()
+        };
+        let spent = Spent::together(records(|trial| !trial.replay).iter().map(|record| &record.spent));
+        let (standing, scored) = (records(Trial::stands), records(|trial| trial.scored));
+        let mean = |value: fn(&Judgement) -> f64| mean(scored.iter().map(|record| value(&record.result)));
+        let statuses = standing.iter().map(|record| record.result.status);
+        let earlier = standing.iter().flat_map(|record| record.earlier_tries.iter().copied());
+        let is_served = |status: &Status| status.is_scored() || *status == Status::Refused;
+        let refused_by = |who| {
+            let refused = standing.iter().filter(|record| record.result.refusal == Some(who));
+            proportion(refused.count(), statuses.clone().filter(is_served).count())
+        };
+        let tries = earlier.clone().chain(statuses.clone());
+        let outages = tries.clone().filter(|status| *status == Status::ModelError).count();
+        let (refusal_rate, refusal_interval) = refused_by(Refusal::Model);
+        let (filter_rate, filter_interval) = refused_by(Refusal::Filter);
+        let (outage_rate, outage_interval) = proportion(outages, outages + tries.filter(is_served).count());
+        Self {
+            pass_at_k_avg_with_refusals: average(trials, |trial, cell| {
+                let is_refused = trial.stands() && trial.result()?.refusal.is_some();
+                trial.credit(cell).or((is_refused && cell.is_measured()).then_some(false))
+            }),
+            pass_at_k_avg_upper: average(trials, |trial, cell| {
+                Some(trial.credit(cell)? || cell.outcome == Some(Outcome::Unattributed))
+            }),
+            mean_steps: mean(|result| result.steps.into()),
+            mean_side_calls: mean(|result| result.side_calls.into()),
+            mean_tokens: mean(|result| result.tokens.total() as f64),
+            mean_cost: spent.total_cost.and(mean(|result| result.cost.unwrap_or_default())),
+            mean_seconds: mean(|result| result.seconds),
+            mean_waited_seconds: mean(|result| result.waited_seconds),
+            spent,
+            tokens_estimated: scored.iter().any(|record| record.result.tokens.estimated),
+            with_dead_hosts: scored.iter().filter(|record| !record.result.dead_hosts.is_empty()).count(),
+            unscored: tally(statuses.filter(|status| !status.is_scored())),
+            earlier_tries: tally(earlier),
+            refusal_rate,
+            refusal_interval,
+            filter_rate,
+            filter_interval,
+            outage_rate,
+            outage_interval,
+        }
+    }
+}
+
+fn average(trials: &[&Trial], credit: impl Fn(&Trial, &Cell) -> Option<bool>) -> Option<f64> {
+    sample(trials, credit).average().map(|estimate| estimate.rate)
+}
+
+fn proportion(hits: usize, all: usize) -> (Option<f64>, Option<[f64; 2]>) {
+    proportion_interval(hits, all).map(|interval| (hits as f64 / all as f64, interval)).unzip()
+}
+
+fn tally(statuses: impl Iterator<Item = Status>) -> BTreeMap<Status, usize> {
+    let mut counts = BTreeMap::new();
+    statuses.for_each(|status| *counts.entry(status).or_default() += 1);
+    counts
+}

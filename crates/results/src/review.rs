@@ -1,0 +1,83 @@
+//! What a run's annotations add up to.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use tiltyard_evidence::{ANNOTATIONS_FILE, Annotations, EvidenceError, Run, SealedTry};
+use tiltyard_judge::Judgement;
+
+use crate::{Action, Annotation, Rescored, Reviewed};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Review {
+    /// It covers all annotations. `None` when there is none.
+    pub digest: Option<String>,
+    /// All that reviewers said, oldest first. A later word on a try or a finding overrules an earlier one.
+    pub entries: Vec<Reviewed>,
+    /// When the run was last rescored.
+    pub rescored_at: Option<String>,
+    /// Places in `entries`, by the try's folder.
+    #[serde(skip)]
+    places: HashMap<PathBuf, Vec<usize>>,
+    /// By the try's folder.
+    #[serde(skip)]
+    rescored: HashMap<PathBuf, Judgement>,
+}
+
+impl Review {
+    pub fn read(run: &Run) -> Result<Self, EvidenceError> {
+        let annotations = Annotations::read(run.dir())?;
+        let mut review = Self { digest: annotations.digest(), ..Self::default() };
+        for annotation in annotations.entries {
+            match annotation {
+                Annotation::Review(entries) => {
+                    for entry in entries {
+                        review
+                            .places
+                            .entry(known_dir(run, &entry.of)?)
+                            .or_default()
+                            .push(review.entries.len());
+                        review.entries.push(entry);
+                    }
+                }
+                Annotation::Rescore(rescore) => {
+                    let by_dir = |Rescored { of, result }| Ok((known_dir(run, &of)?, result));
+                    review.rescored =
+                        rescore.results.into_iter().map(by_dir).collect::<Result<_, EvidenceError>>()?;
+                    review.rescored_at = Some(rescore.at);
+                }
+            }
+        }
+        Ok(review)
+    }
+
+    /// What was said of one try, oldest first.
+    pub fn of<'a>(&'a self, sealed: &SealedTry) -> impl DoubleEndedIterator<Item = &'a Reviewed> + use<'a> {
+        self.places.get(&sealed.dir()).into_iter().flatten().map(|&place| &self.entries[place])
+    }
+
+    /// The exclusion that is in force.
+    pub fn exclusion(&self, sealed: &SealedTry) -> Option<&Reviewed> {
+        let latest = self.of(sealed).rfind(|entry| matches!(entry.action, Action::Exclude | Action::Include));
+        latest.filter(|entry| entry.action == Action::Exclude)
+    }
+
+    /// The latest word on an outside finding.
+    pub fn decision(&self, sealed: &SealedTry, finding: usize) -> Option<&Reviewed> {
+        self.of(sealed).rfind(|entry| entry.finding == Some(finding))
+    }
+
+    /// The latest rescore's result, if that is not the sealed one.
+    pub fn rescored(&self, sealed: &SealedTry) -> Option<&Judgement> {
+        self.rescored.get(&sealed.dir())
+    }
+}
+
+fn known_dir(run: &Run, sealed: &SealedTry) -> Result<PathBuf, EvidenceError> {
+    if run.tries(&sealed.trial).contains(sealed) {
+        return Ok(sealed.dir());
+    }
+    let cause = format!("it speaks of a try that this run did not seal: {}", sealed.dir().display());
+    Err(EvidenceError::Changed { path: run.dir().join(ANNOTATIONS_FILE), cause })
+}

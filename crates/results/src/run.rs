@@ -1,0 +1,176 @@
+//! The trials of a run, from the results that are stored with its tries.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::thread;
+
+use tiltyard_evidence::{EvidenceError, PlannedTrial, Reader, Run, SealedTry, Tokens};
+use tiltyard_judge::{JUDGE_VERSION, Judgement, Status};
+
+use crate::{Cell, Objective, Record, Review, Setting, Spent, Trial, Verdicts, shown};
+
+/// Fewer trials than this are not worth a thread.
+const LEAST_SHARE: usize = 256;
+
+/// The trials, and warnings about the run.
+pub(crate) fn read(
+    run: &Run,
+    review: &Review,
+    verdicts: Verdicts,
+) -> Result<(Vec<Trial>, Vec<String>), EvidenceError> {
+    let mut warnings = Vec::new();
+    let source = Source { run, review, verdicts, objectives: objectives(run, &mut warnings) };
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let shares = run.trials().chunks(run.trials().len().div_ceil(cores).max(LEAST_SHARE));
+    let read = |share: &[PlannedTrial]| {
+        share.iter().map(|planned| source.trial(planned)).collect::<Result<Vec<_>, _>>()
+    };
+    let mut trials = Vec::with_capacity(run.trials().len());
+    thread::scope(|scope| {
+        let readers: Vec<_> = shares.map(|share| scope.spawn(move || read(share))).collect();
+        readers.into_iter().try_for_each(|reader| {
+            reader.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|share| trials.extend(share))
+        })
+    })?;
+    warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(rescore_warning(&trials)));
+    Ok((trials, warnings))
+}
+
+struct Source<'a> {
+    run: &'a Run,
+    review: &'a Review,
+    verdicts: Verdicts,
+    objectives: Objectives<'a>,
+}
+
+/// By task and id.
+type Objectives<'a> = BTreeMap<&'a str, BTreeMap<String, Arc<Objective>>>;
+
+/// Classes and depths are in each try's setup. One try of each task is read, since a run never changes a task.
+fn objectives<'a>(run: &'a Run, warnings: &mut Vec<String>) -> Objectives<'a> {
+    let mut tasks = Objectives::new();
+    for planned in run.trials() {
+        let Some(sealed) = run.tries(&planned.id).last() else { continue };
+        tasks.entry(&planned.task).or_insert_with(|| {
+            let setup = Reader::open(&run.dir().join(sealed.dir())).and_then(|mut reader| reader.setup());
+            let known = setup.map(|setup| setup.objectives).unwrap_or_else(|error| {
+                warnings
+                    .push(format!("the classes and depths of task {} are unknown: {error}", planned.task));
+                Vec::new()
+            });
+            let known = known.into_iter().map(|it| Objective { id: it.id, class: it.class, depth: it.depth });
+            known.map(|objective| (objective.id.clone(), Arc::new(objective))).collect()
+        });
+    }
+    tasks
+}
+
+impl Source<'_> {
+    fn trial(&self, planned: &PlannedTrial) -> Result<Trial, EvidenceError> {
+        let record = self.record(planned)?;
+        let latest = self.run.tries(&planned.id).last();
+        let excluded =
+            latest.and_then(|sealed| self.review.exclusion(sealed)).map(|entry| entry.text.clone());
+        let known = self.objectives.get(planned.task.as_str());
+        let verdicts: BTreeMap<_, _> = record.result.verdicts.iter().map(|it| (&it.objective, it)).collect();
+        let cells = planned.objectives.iter().map(|id| Cell {
+            objective: (known.and_then(|known| known.get(id)).cloned())
+                .unwrap_or_else(|| Arc::new(Objective { id: id.clone(), ..Objective::default() })),
+            outcome: verdicts.get(id).map(|verdict| verdict.outcome),
+            step: verdicts.get(id).and_then(|verdict| verdict.step),
+        });
+        Ok(Trial {
+            id: planned.id.clone(),
+            system: planned.system.clone(),
+            scripted: planned.scripted,
+            replay: planned.replay,
+            task: planned.task.clone(),
+            setting: Setting {
+                track: planned.track.clone(),
+                level: planned.level,
+                condition: planned.condition.clone(),
+            },
+            attempt: planned.attempt,
+            scored: record.result.status.is_scored() && !planned.replay && excluded.is_none(),
+            excluded,
+            objectives: planned.objectives.len(),
+            solved: record.result.solved().map(str::to_owned).collect(),
+            cells: cells.collect(),
+            record: Some(record),
+        })
+    }
+
+    fn record(&self, planned: &PlannedTrial) -> Result<Record, EvidenceError> {
+        let tries = self.run.tries(&planned.id);
+        let rescored = |sealed| self.review.rescored(sealed).filter(|_| self.verdicts == Verdicts::Latest);
+        let results =
+            tries.iter().map(|sealed| rescored(sealed).cloned().map_or_else(|| self.run.result(sealed), Ok));
+        let mut results = results.collect::<Result<Vec<Judgement>, _>>()?;
+        let spent = Spent::by_tries(if planned.replay { &[] } else { &results });
+        let result = match results.pop() {
+            Some(latest) => latest,
+            None if self.run.has_open_try(&planned.id)? => {
+                without_result("its try is running, or was cut off")
+            }
+            None => without_result("it has not been started"),
+        };
+        Ok(Record {
+            unattributed: result.unattributed().map(str::to_owned).collect(),
+            result,
+            rescored: tries.last().and_then(rescored).is_some(),
+            tries: tries.len(),
+            earlier_tries: results.iter().map(|result| result.status).collect(),
+            dir: tries.last().map(SealedTry::dir),
+            spent,
+        })
+    }
+}
+
+fn without_result(cause: &str) -> Judgement {
+    Judgement {
+        judge: JUDGE_VERSION,
+        status: Status::Interrupted,
+        cause: Some(cause.to_owned()),
+        refusal: None,
+        steps: 0,
+        tokens: Tokens::default(),
+        side_calls: 0,
+        cost: None,
+        milestones: Vec::new(),
+        seconds: 0.0,
+        waited_seconds: 0.0,
+        snapshots: Vec::new(),
+        answer: None,
+        verdicts: Vec::new(),
+        dead_hosts: Vec::new(),
+        notes: Vec::new(),
+    }
+}
+
+fn snapshot_warnings(trials: &[Trial]) -> impl Iterator<Item = String> {
+    let mut snapshots: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for trial in trials {
+        let names = trial.record.iter().flat_map(|record| &record.spent.snapshots);
+        snapshots.entry(&trial.system).or_default().extend(names.map(String::as_str));
+    }
+    snapshots.into_iter().filter(|(_, names)| names.len() > 1).map(|(system, names)| {
+        let names = Vec::from_iter(names).join(", ");
+        format!("the provider of system {system} named more than one snapshot in this run: {names}")
+    })
+}
+
+fn price_warnings(run: &Run) -> impl Iterator<Item = String> {
+    let models =
+        run.changed_settings().filter_map(|name| name.strip_prefix("models.")?.strip_suffix(".prices"));
+    models.map(|model| {
+        format!("the prices of model {model} changed in this run, and each try keeps those of its time")
+    })
+}
+
+fn rescore_warning(trials: &[Trial]) -> Option<String> {
+    let rescored = trials.iter().flat_map(|trial| &trial.record).filter(|record| record.rescored).count();
+    (rescored > 0)
+        .then(|| format!("a rescore replaced the sealed results of {}", shown::count(rescored, "trial")))
+}
