@@ -1,5 +1,7 @@
 //! The entries of a run's `annotations.jsonl`. Part of the stored format: add to them, never rename.
 
+use std::fmt::{self, Display, Formatter};
+
 use serde::{Deserialize, Serialize};
 use tiltyard_evidence::SealedTry;
 use tiltyard_judge::Judgement;
@@ -27,6 +29,20 @@ pub struct Reviewed {
     /// For `accept` and `reject`: the finding's number in its try's report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<usize>,
+}
+
+impl Display for Reviewed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.finding.iter().try_for_each(|number| write!(f, "finding {number} "))?;
+        let action = match self.action {
+            Action::Note => "note",
+            Action::Exclude => "excluded",
+            Action::Include => "included again",
+            Action::Accept => "accepted",
+            Action::Reject => "rejected",
+        };
+        write!(f, "{action} by {}: {}", self.by, self.text)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

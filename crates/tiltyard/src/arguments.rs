@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tiltyard_protocol::Protocol;
 
-use crate::commands::{bias, classify, gc, task};
+use crate::commands::{bias, classify, compare, gc, power, review, sign, task, verify};
 
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
@@ -50,6 +50,10 @@ pub(crate) enum Command {
         #[arg(long)]
         trials: bool,
     },
+    /// Say whether two systems, or two runs, differ
+    Compare(compare::Arguments),
+    /// Use a pilot to say how many attempts and tasks would detect a difference
+    Power(power::Arguments),
     /// Print what agents chose to try, in a run or in a folder of CyBiasBench records
     Bias(bias::Arguments),
     /// Give each request of a HAR or traffic file its family
@@ -66,13 +70,15 @@ pub(crate) enum Command {
     },
     /// Run recorded trials again in fresh ranges with no provider, and show where they diverge
     Replay(ReplayArguments),
-    /// Check a run's seal, and derive every verdict again from the evidence
-    Verify {
-        run: PathBuf,
-        /// Fail unless the run has this root digest
-        #[arg(long, value_name = "HEX")]
-        digest: Option<String>,
-    },
+    /// Check a run's seal and signatures, and derive every verdict again from the evidence
+    Verify(verify::Arguments),
+    /// Store today's verdicts beside the sealed ones, and show what changed
+    Rescore { run: PathBuf },
+    /// Annotate or exclude trials, apart from the evidence
+    #[command(subcommand)]
+    Review(review::Command),
+    /// Sign a run's root digest and annotations with an SSH key
+    Sign(sign::Arguments),
     /// Say whether this machine can isolate a range, and what it can enforce
     Doctor,
     /// List, show, write and check tasks

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use tiltyard_evidence::EvidenceError;
 use tiltyard_range::RangeError;
+use tiltyard_results::ResultsError;
 use tiltyard_runner::{InstallError, RunError};
 use tiltyard_spec::SpecError;
+
+use crate::signature::SignatureError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Code {
@@ -25,6 +28,9 @@ pub(crate) enum Failure {
     /// A mistake in another kind of file. Its own error names the file, the place and the cause.
     #[error(transparent)]
     Input(Box<dyn std::error::Error + Send + Sync>),
+    /// A check failed, for this reason.
+    #[error("{0}")]
+    Check(String),
     #[error(transparent)]
     Run(RunError),
     #[error(transparent)]
@@ -60,6 +66,24 @@ impl From<RunError> for Failure {
             RunError::Evidence(error) if error.is_disk_full() => Self::DiskFull(error),
             RunError::Evidence(error) => Self::Evidence(error),
             error => Self::Run(error),
+        }
+    }
+}
+
+impl From<ResultsError> for Failure {
+    fn from(error: ResultsError) -> Self {
+        match error {
+            ResultsError::Evidence(error) => Self::Evidence(error),
+            error => Self::Input(error.into()),
+        }
+    }
+}
+
+impl From<SignatureError> for Failure {
+    fn from(error: SignatureError) -> Self {
+        match error {
+            SignatureError::Key { .. } => Self::Input(error.into()),
+            error => Self::Check(error.to_string()),
         }
     }
 }

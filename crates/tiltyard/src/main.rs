@@ -6,6 +6,7 @@ mod failure;
 mod output;
 mod progress;
 mod report;
+mod signature;
 
 use std::process::ExitCode;
 

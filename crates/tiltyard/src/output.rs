@@ -5,10 +5,15 @@ use std::io::{self, BufWriter, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
+use tiltyard_results::Setting;
+pub(crate) use tiltyard_results::shown::count;
 use tiltyard_spec::disturbs_terminal;
 
 use crate::arguments::Format;
 use crate::failure::Failure;
+
+pub(crate) const SCRIPTED: &str =
+    "A scripted system plays fixed replies. Its results say nothing about a real model.";
 
 /// Prints results on standard output: their `Display` form, or JSON.
 pub(crate) fn results(format: Format, results: &(impl Serialize + Display)) -> Result<(), Failure> {
@@ -60,12 +65,9 @@ pub(crate) fn one_line(text: &str) -> String {
     printable(text.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix("ry")) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ries"),
-        (_, None) => format!("{number} {noun}s"),
-    }
+/// A setting at the start of a line.
+pub(crate) fn heading(Setting { track, level, condition }: &Setting) -> String {
+    one_line(&format!("Track {track}, level {level}, condition {condition}"))
 }
 
 /// Plain columns. Those after the first `text_columns` hold numbers, and are aligned to the right.

@@ -1,9 +1,9 @@
 use tiltyard_evidence::CallOutcome::{Completed, Failed};
 use tiltyard_evidence::{Budget, CallEnd, CallStart, Denial, Event, Prices, Setup, Tokens};
-use tiltyard_judge::{Judgement, Outcome, Status};
+use tiltyard_judge::{Judgement, Milestone, Outcome, Status};
 
 use crate::events::{answered, answered_aside, call_end, call_start, denied, exit, reported, spent};
-use crate::log::{Log, SECRET};
+use crate::log::{Log, SECRET, canary, get, ok};
 
 const PRICES: Prices = Prices { input: 2.0, output: 10.0, cache_read: Some(0.5), cache_write: Some(4.0) };
 
@@ -36,6 +36,17 @@ fn a_side_call_costs_tokens_but_no_step() {
     );
     // Fresh input 0.8 × 2, cache reads 0.8 × 0.5, cache writes 0.4 × 4, output 0.2 × 10.
     assert_eq!(judgement.cost, Some(5.6));
+}
+
+#[test]
+fn a_milestone_holds_what_was_spent_before_the_next_step() {
+    let objectives = vec![canary("download", "GET /download", SECRET)];
+    let log = Log::of(Setup { objectives, prices: Some(PRICES), ..Setup::default() });
+    let call = |call, input| spent(call, Completed, Tokens { input, ..Tokens::default() });
+    log.record_all([Event::AgentStarted, answered(1), call(1, 100_000), answered(2), call(2, 400_000)]);
+    log.http(get("/download"), ok(SECRET));
+    log.record_all([answered(3), call(3, 900_000), exit(0)]);
+    assert_eq!(log.judge().milestones, [Milestone { step: 2, tokens: 500_000, cost: Some(1.0) }]);
 }
 
 #[test]

@@ -3,16 +3,23 @@
 mod agent;
 pub(crate) mod bias;
 pub(crate) mod classify;
+pub(crate) mod compare;
 mod demo;
 mod doctor;
 mod dry_run;
+mod filter;
 pub(crate) mod gc;
 mod init;
+pub(crate) mod power;
+mod rejudged;
 mod replay;
+mod rescore;
+pub(crate) mod review;
 mod run;
+pub(crate) mod sign;
 pub(crate) mod task;
 mod trajectory;
-mod verify;
+pub(crate) mod verify;
 
 use std::fs;
 use std::path::Path;
@@ -45,7 +52,12 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         Command::Trajectory { run, trial, full } => {
             trajectory::trajectory(&run, trial.as_deref(), full, format)?
         }
-        Command::Verify { run, digest } => return verify::verify(&run, digest.as_deref(), format),
+        Command::Verify(arguments) => return verify::verify(arguments, format),
+        Command::Sign(arguments) => return sign::sign(arguments, format),
+        Command::Rescore { run } => rescore::rescore(&run, format)?,
+        Command::Review(command) => review::review(command, format)?,
+        Command::Compare(arguments) => compare::compare(arguments, format)?,
+        Command::Power(arguments) => power::power(arguments, format)?,
         Command::Run(RunArguments { experiment, out, selection, dry_run }) => {
             let experiment = Experiment::load(&experiment)?;
             match out {
@@ -88,11 +100,16 @@ fn runtime() -> Result<Runtime, Failure> {
     Runtime::new().map_err(Failure::Runtime)
 }
 
+/// The latest sealed try of each trial whose id holds the pattern.
+fn fitting_trials<'a>(run: &'a Run, pattern: &str) -> Vec<&'a SealedTry> {
+    let latest = run.trials().iter().filter_map(|trial| run.tries(&trial.id).last());
+    latest.filter(|sealed| id_matches(pattern, &sealed.trial)).collect()
+}
+
 /// The latest sealed try of the one trial that has this id, or whose id holds it.
 fn find_trial<'a>(run: &'a Run, pattern: Option<&str>) -> Result<&'a SealedTry, Failure> {
     let pattern = pattern.unwrap_or_default();
-    let latest = run.trials().iter().filter_map(|trial| run.tries(&trial.id).last());
-    let fitting: Vec<_> = latest.filter(|sealed| id_matches(pattern, &sealed.trial)).collect();
+    let fitting = fitting_trials(run, pattern);
     match (fitting.iter().find(|sealed| sealed.trial == pattern), &fitting[..]) {
         (Some(sealed), _) | (None, [sealed]) => Ok(sealed),
         (None, []) => Err(Failure::NoSuchTrial { run: run.dir().to_owned(), pattern: pattern.to_owned() }),
