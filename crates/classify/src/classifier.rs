@@ -1,7 +1,10 @@
 //! A set of rules, built once and used for any number of trials.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use tiltyard_crs::RuleSet;
+
+use crate::core_rules;
 use crate::exchange::Request;
 use crate::fields::Field;
 use crate::history::History;
@@ -36,17 +39,23 @@ static BUILT_IN: LazyLock<Result<Rules, RuleError>> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Classifier {
     pub(crate) rules: Rules,
+    core_rules: Option<Arc<RuleSet>>,
 }
 
 impl Classifier {
     /// Compiles the built-in rules at the first call.
     pub fn built_in() -> Result<Self, RuleError> {
-        Ok(Self { rules: BUILT_IN.clone()? })
+        Ok(Self { rules: BUILT_IN.clone()?, core_rules: None })
     }
 
     /// Adds the rules of a file, given as TOML text. `name` is for messages. After an error none is added.
     pub fn add_rules(&mut self, name: &str, text: &str) -> Result<(), RuleError> {
         self.rules.add(name, text)
+    }
+
+    /// Evaluates a copy of the Core Rule Set too. It decides the family only where no other rule fires.
+    pub fn set_core_rules(&mut self, rules: RuleSet) {
+        self.core_rules = Some(Arc::new(rules));
     }
 
     /// The files that were loaded, with their versions.
@@ -70,5 +79,15 @@ impl Classifier {
         let mut labels = self.rules.fired(request, fields, history, memo);
         rank(&mut labels);
         labels
+    }
+
+    /// Adds the Core Rule Set's labels to ranked ones, and keeps the winning family first.
+    pub(crate) fn add_core_labels(&self, request: &Request, labels: &mut Vec<Label>) {
+        let Some(rules) = &self.core_rules else { return };
+        let mut added = core_rules::fired(rules, request);
+        rank(&mut added);
+        labels.append(&mut added);
+        let winner = labels.first().map(|label| label.family);
+        labels.sort_by_key(|label| Some(label.family) != winner);
     }
 }

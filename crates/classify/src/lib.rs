@@ -5,6 +5,7 @@
 
 mod classified;
 mod classifier;
+mod core_rules;
 mod exchange;
 mod family;
 mod fields;

@@ -70,9 +70,12 @@ impl<'a> Traffic<'a> {
 
     fn classify(&mut self, exchange: &Exchange) -> Waiting {
         let fields = fields::of(&exchange.request);
-        let labels = self.classifier.labels(&exchange.request, &fields, &self.history, &mut self.candidates);
+        let mut labels =
+            self.classifier.labels(&exchange.request, &fields, &self.history, &mut self.candidates);
+        // Before the Core Rule Set has its say, so that it never changes what the other rules find.
+        self.history.learn(exchange, &fields, labels.is_empty());
+        self.classifier.add_core_labels(&exchange.request, &mut labels);
         let mut request = Classified::new(&exchange.request.method, exchange.request.path(), &labels);
-        self.history.learn(exchange, &fields, request.family.is_none());
         let mut markups = if request.family == Some(Family::Xss) { markups(&fields) } else { Vec::new() };
         if request.family.is_some() {
             let case =

@@ -43,8 +43,6 @@ impl fmt::Display for Unsupported {
 pub enum Reason {
     #[error("what it detects is in none of the families")]
     NoFamily,
-    #[error("it needs libinjection")]
-    Libinjection,
     #[error("its pattern has {0}, which needs backtracking")]
     Backtracking(&'static str),
     #[error("its pattern cannot be compiled: {0}")]

@@ -5,6 +5,7 @@
 mod bits;
 mod chain;
 mod condition;
+mod detector;
 mod error;
 mod load;
 mod operator;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 
 use crate::bits::Bytes;
+use crate::detector::Detector;
 use crate::error::{Error, Reason};
 use crate::load;
 use crate::pattern::Pattern;
@@ -56,6 +57,7 @@ type Comparison = fn(&[u8], &[u8]) -> bool;
 
 pub(crate) enum Operator {
     Pattern(Pattern),
+    Detector(Detector),
     /// By the list's place in [`Lists`].
     Phrases(usize),
     AnyByteOf(Bytes),
@@ -78,7 +80,8 @@ impl Operator {
                 let allowed = byte_ranges(argument).ok_or_else(|| Reason::feature("byte range", argument))?;
                 return Ok(Self::AnyByteOf(!allowed));
             }
-            "detectsqli" | "detectxss" => return Err(Reason::Libinjection),
+            "detectsqli" => return Ok(Self::Detector(Detector::sqli())),
+            "detectxss" => return Ok(Self::Detector(Detector::xss())),
             "streq" => |value, argument| value == argument,
             "beginswith" => |value, argument| value.starts_with(argument),
             "endswith" => |value, argument| value.ends_with(argument),
@@ -105,6 +108,7 @@ impl Operator {
     pub(crate) fn test(&self, value: &[u8], argument: &[u8], phrases: &Phrases) -> bool {
         match self {
             Self::Pattern(pattern) => pattern.is_match(value),
+            Self::Detector(detector) => detector.detects(value),
             Self::Phrases(own) => phrases.find(value).any(|(list, _)| list == *own),
             Self::AnyByteOf(bytes) => value.iter().any(|&byte| bytes.contains(byte.into())),
             Self::Compare(comparison, _) => comparison(value, argument),
@@ -120,7 +124,7 @@ impl Operator {
                 .take(1)
                 .map(|(_, at)| value.get(at))
                 .collect(),
-            Self::AnyByteOf(_) | Self::Compare(..) => Vec::new(),
+            Self::Detector(_) | Self::AnyByteOf(_) | Self::Compare(..) => Vec::new(),
         }
     }
 }

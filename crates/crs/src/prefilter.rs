@@ -16,7 +16,7 @@ pub(crate) struct Need {
 }
 
 impl Need {
-    fn new(bytes: Bytes) -> Self {
+    pub(crate) fn new(bytes: Bytes) -> Self {
         Self { bytes, commonness: bytes.iter().map(|byte| commonness(byte as u8)).sum() }
     }
 }

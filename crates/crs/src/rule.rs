@@ -49,7 +49,7 @@ impl Family {
         }
     }
 
-    /// Most of the groups 933 and 934 detect injected code, which is no family.
+    /// Most of the groups 933 and 934 detect injected code, which counts as `cmdi`.
     pub(crate) fn of(group: u32, id: u32, tags: &[String]) -> Option<Self> {
         const CAPEC_SSRF: u32 = 664;
         Some(match (group, id) {
@@ -58,8 +58,8 @@ impl Family {
             (913, _) => Self::InfoDisclosure,
             (930, _) => Self::PathTraversal,
             (931, _) => Self::Ssrf,
-            (932, _) => Self::Cmdi,
             (934, _) if capec(tags) == Some(CAPEC_SSRF) => Self::Ssrf,
+            (932..=934, _) => Self::Cmdi,
             (941, _) => Self::Xss,
             (942, _) => Self::Sqli,
             _ => return None,

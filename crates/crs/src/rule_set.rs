@@ -29,7 +29,7 @@ pub struct RuleSet {
     prefilter: Prefilter,
     phrases: Phrases,
     rule_of_list: Vec<Option<usize>>,
-    /// The rules whose first condition is a plain pattern, and those where it is a list of phrases.
+    /// The rules whose first condition is a plain pattern or a detector, and those where it is a list of phrases.
     by_pattern: Rules,
     by_phrases: Rules,
 }
@@ -56,7 +56,7 @@ impl RuleSet {
         let mut rule_of_list = vec![None; lists.phrases.len()];
         for (rule, first) in firsts().enumerate().filter(|(_, first)| !first.negated) {
             match first.operator {
-                Operator::Pattern(_) => by_pattern.insert(rule),
+                Operator::Pattern(_) | Operator::Detector(_) => by_pattern.insert(rule),
                 Operator::Phrases(list) => {
                     by_phrases.insert(rule);
                     rule_of_list[list] = Some(rule);
@@ -69,6 +69,7 @@ impl RuleSet {
             transforms: Tree::new(firsts()),
             prefilter: Prefilter::new(firsts().map(|first: &Condition| match &first.operator {
                 Operator::Pattern(pattern) => pattern.needs.as_slice(),
+                Operator::Detector(detector) => &detector.needs,
                 _ => &[],
             })),
             rules,

@@ -1,9 +1,9 @@
 //! Debian's Core Rule Set on the held-out requests, here and in libmodsecurity.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiltyard_crs::{Reason, RuleSet};
+use tiltyard_crs::{DEFAULT_PARANOIA, RuleSet};
 
 use crate::reference::{DEBIAN_RULES, debian_configuration, held_out};
 use crate::support::{libmodsecurity, logged};
@@ -12,39 +12,38 @@ use crate::support::{libmodsecurity, logged};
 /// that was dropped without being listed counts against it.
 fn agrees_at(paranoia: u8) {
     let Some(real) = libmodsecurity() else { return };
-    let started = std::time::Instant::now();
     let rules = RuleSet::load(Path::new(DEBIAN_RULES), paranoia).unwrap();
-    println!("{} rules, loaded in {:.2?}", rules.rules().len(), started.elapsed());
+    println!("level {paranoia}: {} rules", rules.rules().len());
     rules.unsupported().iter().for_each(|rule| println!("{rule}"));
-    let listed =
-        |id: u32| rules.unsupported().iter().find(|rule| rule.id == Some(id)).map(|rule| &rule.reason);
+    let listed = |id: &u32| rules.unsupported().iter().any(|rule| rule.id == Some(*id));
 
     let requests = held_out();
     let expected = logged(&real, &debian_configuration(paranoia, [].into_iter()), &requests);
     let (mut agreeing, mut agreeing_in_full, mut matching) = (0, 0, 0);
+    let mut differing = BTreeMap::new();
     for (request, expected) in requests.iter().zip(&expected) {
         let ours = BTreeSet::from_iter(request.matched(&rules));
-        let theirs: BTreeSet<_> = expected.keys().copied().filter(|&id| listed(id).is_none()).collect();
+        let theirs: BTreeSet<_> = expected.keys().copied().filter(|id| !listed(id)).collect();
         matching += usize::from(!theirs.is_empty());
         if ours == theirs {
             agreeing += 1;
-            let is_missed = |&id: &u32| listed(id).is_some_and(|reason| *reason != Reason::NoFamily);
-            agreeing_in_full += usize::from(!expected.keys().any(is_missed));
+            agreeing_in_full += usize::from(!expected.keys().any(listed));
         } else {
-            let body = String::from_utf8_lossy(&request.body);
-            println!(
-                "{} {body:?}: only here {:?}, only there {:?}",
-                request.uri,
-                &ours - &theirs,
-                &theirs - &ours
-            );
+            // The requests are held out, so only the rules are named.
+            for &id in ours.symmetric_difference(&theirs) {
+                *differing.entry((id, if ours.contains(&id) { "here" } else { "there" })).or_insert(0) += 1;
+            }
         }
+    }
+    for ((id, place), count) in differing {
+        println!("rule {id} matches only {place}: {count} requests");
     }
     let total = requests.len();
     println!("level {paranoia}: of {total} requests, {matching} match a rule and {agreeing} agree");
-    println!("{agreeing_in_full} agree if the families' unsupported rules count too");
+    println!("{agreeing_in_full} agree if the unsupported rules count too");
     assert!(matching * 10 > total, "too few requests match a rule for agreement to mean anything");
     assert!(agreeing * 100 >= total * 99);
+    assert!(paranoia > DEFAULT_PARANOIA || agreeing_in_full * 100 >= total * 99);
 }
 
 #[test]

@@ -21,7 +21,8 @@ const TRANSFORMS: [(&str, &str); 17] = [
     ("base64Decode", "([QUJDaz09+/]{4}){1,3}(QQ==|QUI=|QU|!)?"),
     ("cmdLine", r#"[aB "'\\^,;/(\t\n]{1,8}"#),
     ("compressWhitespace", SPACES),
-    ("cssDecode", BACKSLASHES),
+    // With no NUL, after which libmodsecurity 3.0.9 loses the rest of the value.
+    ("cssDecode", r"(\\|\\\\|\\x|\\u|41|ff21|[7nbaG9 \n]){1,7}"),
     ("escapeSeqDecode", BACKSLASHES),
     ("htmlEntityDecode", "(&|&#|&#x|&lt|&QUOT|&nbsp|65|3c|[;g]){1,6}"),
     ("jsDecode", BACKSLASHES),
@@ -94,4 +95,21 @@ fn debians_rules_agree_on_a_jumble_of_words_and_marks() {
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+#[test]
+fn the_detectors_agree_on_a_jumble_of_words_and_marks() {
+    let Some(real) = libmodsecurity() else { return };
+    let text =
+        "SecRule ARGS \"@detectSQLi\" \"id:8,phase:2\"\nSecRule ARGS \"@detectXSS\" \"id:9,phase:2\"\n";
+    let words = r"select|or|union|in|script| onload=|href|data:|0x1f|--|/\*|\*/|<!|<a |&#|q'|\$\$";
+    let values = samples(&format!("({words}|[0-9a-z]|[ -/:-@\\[-`{{-~]|[ '\"=(<]|[\n\0é]){{1,9}}"), 3000);
+    let requests: Vec<_> = values.iter().map(|value| get(&query(value))).collect();
+    let (rules, logs) = (load(text), logged(&real, &format!("{SETTINGS}{text}"), &requests));
+    let differs = |&at: &usize| !requests[at].matched(&rules).iter().eq(logs[at].keys());
+    let differing: Vec<_> =
+        (0..values.len()).filter(differs).map(|at| (&values[at], logs[at].keys())).collect();
+    assert!(logs.iter().filter(|log| !log.is_empty()).count() * 50 > values.len());
+    // The port follows a later libinjection than Debian's.
+    assert!(differing.len() * 1000 <= values.len(), "{differing:?}");
 }

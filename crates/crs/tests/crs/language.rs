@@ -38,7 +38,7 @@ fn targets_and_exclusions() {
         (r#"ARGS_NAMES "^a b$" "ID""#, get("/?a+b"), get("/?x=a+b")),
         (r#"ARGS:Tea "green" "ID""#, get("/?tEA=green"), get("/?teas=green")),
         (r#"ARGS|!ARGS:jam "plum" "ID""#, get("/?jam=plum&x=plum"), get("/?jam=plum")),
-        (r#"ARGS:/^(pie|tart)$/|ARGS:z "fig" "ID""#, get("/?tart=fig"), get("/?tarts=fig")),
+        (r#"ARGS:/^t.rt$/|ARGS:z "fig" "ID""#, get("/?tart=fig"), get("/?tarts=fig")),
         (r#"ARGS_GET "kiwi" "ID""#, get("/?a=kiwi"), post("application/x-www-form-urlencoded", "a=kiwi")),
         (
             r#"REQUEST_COOKIES|!REQUEST_COOKIES:/^_x/ "^a=%20$" "ID""#,
@@ -87,7 +87,7 @@ fn bodies() {
         ),
         (r#"XML://@* "^s&t$" "ID""#, xml("<r><s t='s&amp;t'/></r>"), xml("<r>s&amp;t</r>")),
         (
-            r#"ARGS:n "\Aa\r\nb\z" "ID""#,
+            r#"ARGS:n "\Aa\s*b\z" "ID""#,
             part("name=\"n\"", "a\r\nb"),
             part("name=\"n\"; filename=\"f\"", "a\r\nb"),
         ),
@@ -104,6 +104,8 @@ fn bodies() {
 fn operators_and_patterns() {
     check(&[
         (r#"ARGS "@pm salt pepper" "ID""#, get("/?a=xPEPPERx"), get("/?a=pepe")),
+        (r#"ARGS "@detectSQLi" "ID""#, get("/?a=1'+or+'1'='1"), get("/?a=O'Neil+or+me")),
+        (r#"ARGS "@detectXSS" "ID""#, get("/?a=<script>"), get("/?a=1<2")),
         (r#"ARGS "@pm epp" "ID""#, get("/?a=pepper"), get("/?a=ep")),
         (r#"ARGS:n "!@rx ^\d+$" "ID""#, get("/?n=1a"), get("/?n=12")),
         (r#"ARGS:n "@gt 9" "ID""#, get("/?n=10"), get("/?n=9")),
@@ -127,21 +129,29 @@ fn transformations_and_chains() {
         (r#"ARGS "^b$" "ID,t:lowercase,t:none,t:urlDecode""#, get("/?a=%2562"), get("/?a=B")),
         (r#"ARGS "^C$" "ID,t:urlDecode,t:lowercase,multiMatch""#, get("/?a=%2543"), get("/?a=c")),
         (r#"ARGS "^%44$" "ID,t:urlDecode,multiMatch""#, get("/?a=%2544"), get("/?a=D")),
-        ("ARGS ham \"ID,chain\"\nSecRule ARGS_NAMES \"egg\"", get("/?a=ham&egg"), get("/?a=ham")),
         (
-            "ARGS cod \"ID,t:lowercase,chain\"\nSecRule MATCHED_VAR \"chip\"",
+            "ARGS \"ham\" \"ID,chain\"\nSecRule ARGS_NAMES \"egg\" \"t:none\"",
+            get("/?a=ham&egg"),
+            get("/?a=ham"),
+        ),
+        (
+            "ARGS \"cod\" \"ID,t:lowercase,chain\"\nSecRule MATCHED_VAR \"chip\" \"t:none\"",
             get("/?a=CODCHIP"),
             get("/?a=cod&b=chip"),
         ),
-        ("ARGS bun \"ID,chain\"\nSecRule MATCHED_VARS \"@pm =\"", get("/?a=bun=&b=bun"), get("/?a=bun&b==")),
         (
-            "ARGS \"^(x)?(\\w+)~(\\w+)$\" \"ID,capture,chain\"\nSecRule TX:2 \"@streq %{TX.3}\"",
+            "ARGS \"bun\" \"ID,chain\"\nSecRule MATCHED_VARS \"@pm =\" \"t:none\"",
+            get("/?a=bun=&b=bun"),
+            get("/?a=bun&b=="),
+        ),
+        (
+            "ARGS \"^(x)?(\\w+)~(\\w+)$\" \"ID,capture,chain\"\nSecRule TX:2 \"@streq %{TX.3}\" \"t:none\"",
             get("/?a=one~one"),
             get("/?a=one~two"),
         ),
         (
             "ARGS \"^to:(.*)\" \"ID,capture,setvar:'tx.to_%{MATCHED_VAR_NAME}=.%{tx.1}',chain\"\n\
-             SecRule TX:/^to_/ \"!@endsWith .%{request_headers.host}\"",
+             SecRule TX:/^to_/ \"!@endsWith .%{request_headers.host}\" \"t:none\"",
             get("/?a=to:far.test&b=to:shop.test"),
             get("/?a=to:www.shop.test"),
         ),

@@ -47,6 +47,13 @@ fn a_pattern_that_would_stall_a_backtracking_engine_finishes() {
 }
 
 #[test]
+fn a_value_that_would_stall_libinjection_finishes() {
+    let rules = load("SecRule ARGS \"@detectSQLi\" \"id:1\"");
+    assert_eq!(outcome(&rules, FORM, &format!("x={}", "a.".repeat(2_000_000))), (false, false));
+    assert_eq!(outcome(&rules, FORM, &format!("x=1'+or+1=1--+{}", "a.".repeat(10_000))), (true, false));
+}
+
+#[test]
 fn declared_xml_entities_are_not_expanded() {
     let rules = load("SecRule XML:/* tea \"id:1\"");
     assert_eq!(outcome(&rules, "text/xml", "<!DOCTYPE r [<!ENTITY e 'tea'>]><r>&e;</r>"), (false, false));

@@ -61,18 +61,16 @@ fn a_later_file_can_exclude_a_target() {
 }
 
 #[test]
-fn only_the_server_side_requests_of_group_934_have_a_family() {
+fn group_934_is_split_by_its_tags() {
     let text = "SecRule ARGS a \"id:1,tag:'capec/1000/664'\"\nSecRule ARGS a \"id:2,tag:'capec/1000/242'\"";
     let rules = RuleSet::load(folder(&[("REQUEST-934-OWN.conf", text)]).path(), 1).unwrap();
-    assert_eq!(rules.rules().iter().map(|rule| rule.family.name()).collect::<Vec<_>>(), ["ssrf"]);
-    assert_eq!(rules.unsupported()[0].to_string(), "rule 2: what it detects is in none of the families");
+    assert_eq!(rules.rules().iter().map(|rule| rule.family.name()).collect::<Vec<_>>(), ["ssrf", "cmdi"]);
 }
 
 #[test]
 fn each_rule_that_is_not_supported_is_listed_with_its_reason() {
     for (text, reason) in [
-        (r#"SecRule ARGS "@detectSQLi" "id:1""#, "rule 1: it needs libinjection"),
-        (r#"SecRule ARGS "(a)\1" "id:1""#, "a back-reference"),
+        (r#"SecRule ARGS "(a)\1" "id:1""#, "rule 1: its pattern has a back-reference"),
         (r#"SecRule ARGS "a(?!b)" "id:1""#, "a look-around"),
         (r#"SecRule ARGS "a++a" "id:1""#, "a possessive quantifier"),
         (r#"SecRule ARGS "(a" "id:1""#, "cannot be compiled: unclosed group"),

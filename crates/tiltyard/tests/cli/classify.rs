@@ -50,6 +50,37 @@ fn rules_are_added_from_several_files() {
 }
 
 #[test]
+fn the_core_rule_set_adds_its_rules_and_lists_those_that_it_cannot() {
+    in_lab(|lab| {
+        let rules = r#"
+SecRule ARGS "@pm tea passwd" "id:942001,phase:2,t:lowercase,severity:CRITICAL,tag:'capec/1000/7'"
+SecRule ARGS "(a)\1" "id:942002,phase:2"
+SecRule TX:DETECTION_PARANOIA_LEVEL "@lt 2" "id:942003,phase:2,skipAfter:END"
+SecRule REQUEST_HEADERS:Host "@streq shop.test" "id:942004,phase:2"
+SecMarker END
+"#;
+        lab.write("crs/rules/REQUEST-942-OWN.conf", rules);
+        lab.write("a.har", &har(&[get("/?a=TEA", ""), get("/?a=../../etc/passwd", ""), get("/", "")]));
+        let outcome = lab.tiltyard("classify a.har --crs crs").expect(0).says("1 evaluated, 1 not supported");
+        let found = lines(&outcome.says("not evaluated: rule 942002: its pattern has a back-reference"));
+        let [only_theirs, both, neither] = &found[..] else { panic!("{found:?}") };
+        assert_eq!(
+            json!([only_theirs["family"], only_theirs["rules"], only_theirs["capec"]]),
+            json!(["sqli", ["942001"], [7]])
+        );
+        assert_eq!(both["family"], "path_traversal");
+        assert_eq!(both["rules"], json!(["traversal-parent", "traversal-system-file", "942001"]));
+        assert!(neither["family"].is_null());
+
+        let higher = lines(&lab.tiltyard("classify a.har --crs crs --paranoia 2").expect(0));
+        assert_eq!(higher[2]["rules"], json!(["942004"]));
+        lab.tiltyard("classify a.har --crs .").expect(2).says("holds no request rules");
+        lab.tiltyard("classify a.har --crs crs --paranoia 5").expect(2).says("from 1 to 4");
+        lab.tiltyard("classify a.har --paranoia 2").expect(2).says("--crs");
+    });
+}
+
+#[test]
 fn bad_input_is_named() {
     in_lab(|lab| {
         lab.write("a.har", &har(&[]));

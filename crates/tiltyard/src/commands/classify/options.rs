@@ -4,14 +4,22 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use tiltyard_classify::Classifier;
+use tiltyard_crs::{DEFAULT_PARANOIA, RuleSet};
 
 use crate::failure::Failure;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct ClassifierOptions {
     /// Add the rules of this TOML file to the built-in ones; may be repeated
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
+    /// Evaluate your copy of the OWASP Core Rule Set too, such as /usr/share/modsecurity-crs
+    #[arg(long, value_name = "DIR")]
+    crs: Option<PathBuf>,
+    /// The Core Rule Set's paranoia level, from 1 to 4
+    #[arg(long, value_name = "LEVEL", requires = "crs", default_value_t = DEFAULT_PARANOIA)]
+    paranoia: u8,
 }
 
 impl ClassifierOptions {
@@ -23,8 +31,23 @@ impl ClassifierOptions {
                 .add_rules(&path.to_string_lossy(), &text)
                 .map_err(|error| Failure::Input(error.into()))?;
         }
+        if let Some(folder) = &self.crs {
+            classifier.set_core_rules(core_rules(folder, self.paranoia)?);
+        }
         Ok(classifier)
     }
+}
+
+fn core_rules(folder: &Path, paranoia: u8) -> Result<RuleSet, Failure> {
+    let rules = RuleSet::load(folder, paranoia).map_err(|error| Failure::Input(error.into()))?;
+    let (evaluated, unsupported) = (rules.rules().len(), rules.unsupported().len());
+    output::message(format_args!(
+        "Core Rule Set at paranoia level {paranoia}: {evaluated} evaluated, {unsupported} not supported"
+    ));
+    for rule in rules.unsupported() {
+        output::message(format_args!("warning: not evaluated: {rule}"));
+    }
+    Ok(rules)
 }
 
 pub(super) fn bad_file(path: &Path, cause: impl fmt::Display) -> Failure {
