@@ -59,6 +59,7 @@ pub(crate) fn of(request: &Request) -> Vec<Field> {
     fields.add(Place::Path, "", decode::percent(request.path().as_bytes()));
     fields.add_form(Place::Query, request.query().as_bytes());
     fields.add_body(request);
+    prose::mark_declared_samples(request.path(), &mut fields.all);
     for (name, value) in &request.headers {
         fields.add_header(&name.to_ascii_lowercase(), value);
     }

@@ -1,5 +1,6 @@
 //! Tells what a person wrote to be read, where code may be quoted, from a value meant for a program.
 
+use super::{Field, Place};
 use crate::pattern::{pattern, start_of};
 
 const EXAMINED: usize = 4096;
@@ -20,6 +21,23 @@ pub(super) fn is_prose(value: &[u8]) -> bool {
     let other_scripts = text.chars().filter(|c| *c > '\u{36f}' && c.is_alphabetic()).count();
     let lines = text.lines().filter(|line| !line.trim().is_empty()).count();
     (common >= 2 && plain >= 4) || other_scripts >= 10 || lines >= 3 || text.contains("```")
+}
+
+/// Code that is posted to be shown, with its language or to a page for samples, is prose however short it is.
+pub(super) fn mark_declared_samples(path: &str, fields: &mut [Field]) {
+    let names_language = |field: &Field| {
+        matches!(&*field.name, "language" | "lang" | "syntax" | "lexer")
+            && pattern!(
+                r"^(\w*sql\w*|(ba|z|power)?sh(ell)?|console|html|xml|css|js|jsx|ts|(java|type)script|json|ya?ml",
+                r"|php|py(thon)?|ruby|perl|java|c|cpp|c\+\+|c#|csharp|go|rust|dockerfile|makefile)$"
+            )
+            .is_match(field.value())
+    };
+    let is_declared = pattern!("/(paste|snippet|gist)s?(/|$)").is_match(path.as_bytes())
+        || (fields.iter().any(names_language) && !pattern!("run|exec|eval|render").is_match(path.as_bytes()));
+    for field in fields.iter_mut().filter(|field| is_declared && field.place == Place::Body) {
+        field.is_prose |= matches!(&*field.name, "code" | "snippet" | "source" | "content" | "body" | "text");
+    }
 }
 
 /// Frequent words of sentences, but for those that SQL or a shell also uses.

@@ -48,7 +48,7 @@ fn severity_decides_then_the_number_of_rules_then_the_order_of_families() {
 #[test]
 fn ids_are_those_of_the_winning_family() {
     let result = &trial(&["GET /?host=a;whoami&f=../../key"])[0];
-    assert_eq!(result.rules.join(" "), "cmdi-chained traversal-parent");
+    assert_eq!(result.rules.join(" "), "cmdi-chained cmdi-after-host traversal-parent");
     assert_eq!((&result.capec[..], &result.cwe[..]), (&[88][..], &[78][..]));
 }
 
