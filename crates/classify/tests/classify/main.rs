@@ -4,6 +4,7 @@
 
 mod families;
 mod files;
+mod held_out;
 mod hostile;
 mod rules;
 mod script;
