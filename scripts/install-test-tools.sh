@@ -13,6 +13,8 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
         shellcheck:shellcheck; do
         PATH=/usr/bin:/usr/sbin has "${pair%:*}" || packages="$packages ${pair#*:}"
     done
+    [ -d /usr/include/modsecurity ] || packages="$packages libmodsecurity-dev"
+    [ -d /usr/share/modsecurity-crs ] || packages="$packages modsecurity-crs"
     if [ -n "$packages" ]; then
         apt-get update -qq
         # shellcheck disable=SC2086 # one word for each package
