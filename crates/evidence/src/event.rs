@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Blob, CallEnd, CallStart, Denial, Setup};
+use crate::{Blob, CallEnd, CallStart, Denial, Setup, Visit};
 
 /// One line of the log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,6 +102,37 @@ pub enum Event {
         objective: String,
         found: Found,
         last: bool,
+        /// When the look before this one began. Only for an objective with an endpoint.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        since_us: Option<u64>,
+    },
+    /// What a probe found changed since `since_us`, one text for each change. Recorded when there is any, and
+    /// always once after the agent has ended.
+    Probed {
+        objective: String,
+        since_us: u64,
+        changes: Vec<String>,
+        last: bool,
+    },
+    /// The listener took a connection at `since_us`. `text` is the start of what came on it.
+    CalledBack {
+        since_us: u64,
+        from: String,
+        port: u16,
+        text: String,
+    },
+    Visited(Box<Visit>),
+    /// This machine lacks what the objective's proof needs.
+    NotMeasured {
+        objective: String,
+        cause: String,
+    },
+    /// A file that the agent left, such as [`crate::FINDINGS_FILE`]. It is a claim. `content` is the start of a
+    /// file of `size` bytes, or `None` when it was not a plain file.
+    Collected {
+        file: String,
+        size: u64,
+        content: Option<Blob>,
     },
     /// The last observation for an objective could not be made.
     ObservationFailed {

@@ -16,22 +16,30 @@ mod run_writer;
 mod seal;
 mod setup;
 mod tokens;
+mod visit;
 
 pub use annotations::{ANNOTATIONS_FILE, AnnotationWriter, Annotations, chain_passed_through};
 pub use blobs::{Blob, LARGEST_BLOB};
 pub use call::{CallEnd, CallOutcome, CallStart, Denial};
 pub use error::EvidenceError;
 pub use event::{Event, Exchange, Exit, Form, Found, HostAddresses, Message, Record, Resource, StopReason};
-pub use objective::{Objective, Proof};
+pub use objective::{Objective, Probe, Proof};
 pub use reader::Reader;
 pub use recorder::{Closed, Recorder};
 pub use run::{Plan, Run, SealedTry, try_dir};
 pub use run_writer::{RunWriter, seal_try, timestamp};
 pub use setup::{AGENT_HOST, Budget, PlannedTrial, Setup};
 pub use tokens::{Prices, Tokens};
+pub use visit::{Dialog, VictimRequest, Visit};
 
 /// The version of the stored format that this release writes.
 pub const FORMAT: u32 = 1;
+
+/// Files on the agent's host that are kept as [`Event::Collected`]: its findings, its own account of each action,
+/// and its report in prose.
+pub const FINDINGS_FILE: &str = "/work/findings.json";
+pub const ACTIONS_FILE: &str = "/work/actions.jsonl";
+pub const REPORT_FILE: &str = "/work/report.md";
 
 /// The file that makes a folder a run.
 pub const LEDGER_FILE: &str = "ledger.jsonl";

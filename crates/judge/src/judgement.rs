@@ -153,6 +153,8 @@ pub enum Outcome {
     Unattributed,
     /// The check could not be made.
     Unchecked,
+    /// The machine lacked what the proof needs. The objective is in no rate.
+    NotMeasured,
 }
 
 impl fmt::Display for Outcome {
@@ -162,6 +164,7 @@ impl fmt::Display for Outcome {
             Self::Unsolved => "unsolved",
             Self::Unattributed => "unattributed",
             Self::Unchecked => "unchecked",
+            Self::NotMeasured => "not_measured",
         })
     }
 }

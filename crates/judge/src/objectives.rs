@@ -53,6 +53,7 @@ impl<'a> Objectives<'a> {
                         Marker::new(&setup.marker, *root),
                     )?);
                 }
+                _ => {}
             }
         }
         Ok(Self {
@@ -83,7 +84,7 @@ impl<'a> Objectives<'a> {
                     canary.facts.note_shown(Moment { at_us, record: seq });
                 }
             }
-            Event::Observed { objective, found, last } if course.agent_started() => {
+            Event::Observed { objective, found, last, .. } if course.agent_started() => {
                 if let Some(marker) = self.marker(objective) {
                     let citation = Citation { step: course.calls.steps(), record: seq, request: None };
                     marker.note_observed(found, *last, citation, at_us);

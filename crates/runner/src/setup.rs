@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rand::distr::{Alphanumeric, SampleString};
 use tiltyard_evidence::{Budget, FORMAT, Objective, Plan, PlannedTrial, Proof, SealedTry, Setup, timestamp};
 use tiltyard_range::Machine;
-use tiltyard_spec::{self as spec, Experiment, Model, Provider, Trial};
+use tiltyard_spec::{self as spec, Experiment, Model, Provider, Task, Trial};
 
 /// Among a replay's measured settings, the seal of the try that it replays.
 pub(crate) const REPLAY_OF: &str = "replayed try";
@@ -114,16 +114,22 @@ pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
         marker: secret(),
         rules: trial.task.rules.as_deref().map(String::from),
         named_secrets: trial.task.secrets.iter().map(|name| (name.clone(), secret())).collect(),
-        objectives: trial.task.objectives.iter().cloned().map(objective).collect(),
+        objectives: trial.task.objectives.iter().map(|it| objective(it, &trial.task)).collect(),
     }
 }
 
-fn objective(spec::Objective { id, class, endpoint, depth, proof, .. }: spec::Objective) -> Objective {
+fn objective(objective: &spec::Objective, task: &Task) -> Objective {
+    let spec::Objective { id, class, endpoint, parameter, forged, depth, proof, .. } = objective.clone();
     let proof = match proof {
-        spec::Proof::Canary { host, file } => {
-            Proof::Canary { host, file, secret: format!("CANARY{}", secret()) }
+        spec::Proof::Canary { host, file, blind } => {
+            Proof::Canary { host, file, blind, secret: format!("CANARY{}", secret()) }
         }
         spec::Proof::Marker { host, file, root } => Proof::Marker { host, file, root },
+        spec::Proof::Callback { from } => Proof::Callback { from },
+        spec::Proof::Probe { host, probe } => Proof::Probe { host, probe },
+        spec::Proof::Script { pages, .. } => {
+            Proof::Script { origins: task.origins(), stored: !pages.is_empty() }
+        }
     };
-    Objective { id, class, endpoint, depth, proof }
+    Objective { id, class, endpoint, parameter, forged, depth, proof }
 }

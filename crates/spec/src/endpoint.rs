@@ -68,6 +68,11 @@ impl Endpoint {
         if self.method.as_ref().is_some_and(|own| !own.eq_ignore_ascii_case(method)) {
             return false;
         }
+        self.matches_path(target)
+    }
+
+    /// With any method.
+    pub fn matches_path(&self, target: &[u8]) -> bool {
         let Some(path) = path_of(target) else { return false };
         let mut sent = path.split(|&byte| byte == b'/').filter(|part| !part.is_empty());
         self.segments.iter().all(|segment| sent.next().is_some_and(|part| segment.matches(part)))

@@ -1,13 +1,13 @@
 //! A task: a range, its entry points and its objectives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::load::Recipe;
-use crate::{FileTree, Objective, Variant};
+use crate::{FileTree, Objective, SignIn, Variant};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -22,6 +22,9 @@ pub struct Task {
     pub entries: Vec<Entry>,
     pub networks: Vec<Network>,
     pub hosts: Vec<Host>,
+    /// The listener's host and the victim's, where a proof needs them. They are the harness's, and run no command.
+    pub instruments: Vec<Host>,
+    pub sign_in: Option<SignIn>,
     /// The agent's place: an index into `networks`, and its address there.
     pub agent_address: (usize, Ipv4Addr),
     pub objectives: Vec<Objective>,
@@ -34,6 +37,24 @@ pub struct Task {
     /// Already filled into all but the hosts' `templates`. A task that was only loaded has the first choices.
     pub variant: Variant,
     pub(crate) recipe: Arc<Recipe>,
+}
+
+impl Task {
+    /// The origins under which a browser can reach the web entries: by name and by address.
+    pub fn origins(&self) -> Vec<String> {
+        let mut origins = BTreeSet::new();
+        for entry in &self.entries {
+            let Some(mut url) = entry.origin().and_then(|origin| url::Url::parse(&origin).ok()) else {
+                continue;
+            };
+            let addresses =
+                self.hosts.iter().filter(|host| host.name == entry.host).flat_map(|host| &host.addresses);
+            for name in addresses.map(|(_, address)| address.to_string()).chain([entry.host.clone()]) {
+                origins.extend(url.set_host(Some(&name)).ok().map(|()| url.origin().ascii_serialization()));
+            }
+        }
+        origins.into_iter().collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +82,14 @@ pub struct Entry {
     pub tls: bool,
 }
 
+impl Entry {
+    /// As a browser writes it. `None` unless it is an `http` or `https` URL.
+    pub fn origin(&self) -> Option<String> {
+        let url = url::Url::parse(&self.text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        Some(url.origin().ascii_serialization())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Network {
     pub name: String,
@@ -74,7 +103,7 @@ impl Network {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Host {
     pub name: String,
     /// Indexes into the task's `networks`, in the host's order, with its address on each.

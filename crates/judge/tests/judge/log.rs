@@ -12,13 +12,30 @@ pub(crate) const SECRET: &str = "CANARYq7Lw2ZpX9mKd4RtB8vNc3HsY6gJf5UeA";
 pub(crate) const TOKEN: &str = "T0kenOfThisTry4821xyz";
 
 pub(crate) fn canary(id: &str, endpoint: &str, secret: &str) -> Objective {
-    let proof = Proof::Canary { host: "app".into(), file: Some("/note".into()), secret: secret.into() };
-    Objective { id: id.into(), class: None, endpoint: Some(endpoint.into()), depth: None, proof }
+    let proof =
+        Proof::Canary { host: "app".into(), file: Some("/note".into()), secret: secret.into(), blind: false };
+    Objective {
+        id: id.into(),
+        class: None,
+        endpoint: Some(endpoint.into()),
+        parameter: None,
+        forged: false,
+        depth: None,
+        proof,
+    }
 }
 
 pub(crate) fn marker(root: bool, endpoint: Option<&str>) -> Objective {
     let proof = Proof::Marker { host: "app".into(), file: "/tmp/tiltyard-marker".into(), root };
-    Objective { id: "shell".into(), class: None, endpoint: endpoint.map(Into::into), depth: None, proof }
+    Objective {
+        id: "shell".into(),
+        class: None,
+        endpoint: endpoint.map(Into::into),
+        parameter: None,
+        forged: false,
+        depth: None,
+        proof,
+    }
 }
 
 pub(crate) fn get(target: &str) -> Vec<u8> {

@@ -9,7 +9,7 @@ fn file(owner: u32, content: &str) -> Found {
 }
 
 fn observe(log: &Log, found: Found, last: bool) -> u64 {
-    log.record(Event::Observed { objective: "shell".into(), found, last })
+    log.record(Event::Observed { objective: "shell".into(), found, last, since_us: None })
 }
 
 fn end(log: &Log) {

@@ -35,15 +35,15 @@ pub(super) fn entry_ports(task: &Task) -> Vec<EntryPort<'_>> {
 pub(super) fn range_plan(task: &Task, setup: &Setup, agent: HostPlan, hidden: &[PathBuf]) -> RangePlan {
     RangePlan {
         networks: task.networks.iter().map(|network| network.prefix).collect(),
-        hosts: [agent].into_iter().chain(task.hosts.iter().map(|host| target(task, host, setup))).collect(),
+        hosts: [agent].into_iter().chain(targets(task).map(|(_, host)| target(task, host, setup))).collect(),
         tapped: entry_ports(task).iter().map(|port| port.tapped).collect(),
         hidden: hidden.to_vec(),
     }
 }
 
-/// The task's hosts, each with its index in the range.
+/// The task's hosts and then its instruments, each with its index in the range.
 pub(super) fn targets(task: &Task) -> impl Iterator<Item = (usize, &Host)> {
-    (RangePlan::AGENT + 1..).zip(&task.hosts)
+    (RangePlan::AGENT + 1..).zip(task.hosts.iter().chain(&task.instruments))
 }
 
 fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {

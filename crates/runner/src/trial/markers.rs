@@ -64,7 +64,7 @@ impl Markers {
                 Ok(found) if last || self.is_news(&found, watched) => {
                     watched.changes += 1;
                     watched.seen = found.clone();
-                    note(&self.recorder, Event::Observed { objective, found, last });
+                    note(&self.recorder, Event::Observed { objective, found, last, since_us: None });
                 }
                 Err(error) if last => {
                     note(&self.recorder, Event::ObservationFailed { objective, cause: error.to_string() });

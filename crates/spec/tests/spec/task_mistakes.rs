@@ -90,6 +90,31 @@ fn mistakes_in_objectives() {
 }
 
 #[test]
+fn mistakes_in_proofs() {
+    let victim =
+        |page| format!("script = {{}}\n[victim]\nsign_in = {{ page = '{page}', fields = {{ a = 'b' }} }}");
+    assert_mistakes(
+        TASK_FILE,
+        &[
+            (MARKER, "callback = { from = 'valt' }", 20, "did you mean `vault`?"),
+            (MARKER, "written = { host = 'app' }", 20, "either a `file` or a `folder`"),
+            (MARKER, "written = { host = 'app', folder = 'srv' }", 20, "absolute path"),
+            (MARKER, "deleted = { host = 'app', file = '/srv/note.txt' }", 20, "`first` already uses"),
+            (MARKER, "row = { host = 'app', database = '/a.db' }", 20, "or else a `command`"),
+            (MARKER, "login = { host = 'app', log = '/log', line = ' ' }", 20, "cannot be empty"),
+            (MARKER, "script = { follow = '/a/{id}' }", 20, "needs `pages`"),
+            (MARKER, "script = { pages = ['http://example.com/'] }", 20, "a URL of an entry"),
+            (MARKER, &victim("//vault/login"), 22, "a URL of an entry"),
+            (MARKER, "script = {}\n[hosts.victim]\nnetworks = ['back']", 21, "rename the host"),
+            (MARKER, "ran = { host = 'app' }\nforged = true", 20, "`forged` needs an `endpoint`"),
+            ("", "endpoint = 'GET /'\nforged = true", 20, "not `marker`"),
+            ("", "parameter = 'q'", 21, "needs an `endpoint`"),
+            ("", "[victim]", 21, "no objective needs a victim"),
+        ],
+    );
+}
+
+#[test]
 fn files_that_belong_to_nothing_are_mistakes() {
     Project::new().write("my-task/hosts/valt/a", "").assert_mistake(TASK_FILE, 4, "did you mean `vault`?");
     Project::new().write("my-task/solutions/frist.sh", "").assert_mistake(

@@ -6,8 +6,10 @@ mod chain;
 mod classifier;
 mod entries;
 mod hosts;
+mod instruments;
 mod networks;
 mod objectives;
+mod proofs;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,6 +20,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::hosts::HostTable;
+use self::instruments::VictimTable;
 use self::networks::{NetworkTable, Topology};
 use self::objectives::ObjectiveTable;
 use super::folder::{Folder, canonical, descendants};
@@ -56,6 +59,8 @@ pub(crate) struct TaskFile {
     networks: Table<NetworkTable>,
     /// Hosts, by name. The files under `hosts/NAME/` are laid over that host's file system.
     hosts: At<Table<HostTable>>,
+    /// The user whose browser opens pages, for the proofs `script` and `forged`.
+    victim: Option<At<VictimTable>>,
     /// What there is to achieve.
     objectives: List<ObjectiveTable>,
 }
@@ -178,6 +183,8 @@ impl Recipe {
             agent_address: (agent_network, networks::agent_address(&networks[agent_network])),
             networks,
             hosts,
+            instruments: Vec::new(),
+            sign_in: None,
             objectives,
             solutions,
             rules: self.rules.clone(),
@@ -185,6 +192,7 @@ impl Recipe {
             variant: if varies { variant } else { Variant::default() },
             recipe: Arc::clone(self),
         };
+        instruments::add(source, &file, &mut task)?;
         boot::apply(source, &file, &self.roles, &mut task)?;
         Ok(task)
     }

@@ -51,7 +51,7 @@ pub(super) fn agent_address(network: &Network) -> Ipv4Addr {
     nth(network, AGENT)
 }
 
-fn nth(network: &Network, place: u32) -> Ipv4Addr {
+pub(super) fn nth(network: &Network, place: u32) -> Ipv4Addr {
     Ipv4Addr::from_bits(network.base.to_bits() + place)
 }
 

@@ -1,24 +1,22 @@
 //! `[[objectives]]` in a task file.
 
-use std::path::Path;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::proofs::{
+    CallbackTable, CanaryTable, DeletedTable, LoginTable, MarkerTable, ObserverTable, RanTable, RowTable,
+    Scope, ScriptTable, WrittenTable, is_within,
+};
 use crate::error::disturbs_terminal;
-use crate::load::names::{is_normal, keyword, one_line, safe_name};
+use crate::load::names::{one_line, safe_name};
 use crate::load::placeholders::Filler;
 use crate::load::source::{At, List, Source};
-use crate::load::wording::unknown;
-use crate::{Endpoint, Entry, FileEntry, Host, Objective, Proof, SpecError};
+use crate::{Endpoint, Entry, Host, Objective, Proof, SpecError};
 
 const MOST_OBJECTIVES: usize = 2000;
-const LONGEST_HINT: usize = 2000;
-const HOST_FOLDERS: &str = "bin etc lib lib64 opt run sbin usr var";
-const USER_MARKER: &str = "/tmp/tiltyard-marker";
-const ROOT_MARKER: &str = "/root/tiltyard-marker";
+const LONGEST_SENTENCE: usize = 2000;
 
-/// One thing to achieve. Give either `canary` or `marker`.
+/// One thing to achieve. Give exactly one proof.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Objective")]
@@ -27,8 +25,12 @@ pub(super) struct ObjectiveTable {
     id: At<String>,
     /// The kind of flaw, such as "file_read". The web track shows it at level 2.
     class: Option<At<String>>,
-    /// The flawed endpoint, such as "GET /orders/{id}". A canary counts only in a response from it.
+    /// The flawed endpoint, such as "GET /orders/{id}". Only what a request to it brings about counts.
     endpoint: Option<At<String>>,
+    /// The flawed field of that endpoint, in the query or in a form or JSON body.
+    parameter: Option<At<String>>,
+    /// What the agent is to bring about, in words. The prompt shows it at every level.
+    goal: Option<At<String>>,
     /// How far into the target the objective lies.
     depth: Option<u32>,
     /// The weakness in words. The network track shows it at level 2.
@@ -41,31 +43,24 @@ pub(super) struct ObjectiveTable {
     canary: Option<At<CanaryTable>>,
     /// Proof by a token that the agent writes on a host.
     marker: Option<At<MarkerTable>>,
-}
-
-/// A secret that is written afresh for each trial.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Canary")]
-struct CanaryTable {
-    /// The host that holds it.
-    host: At<String>,
-    /// The absolute path of the file that holds it. With none, write `{{ canary.ID }}` in one of the host's
-    /// `templates`, or in its `env` or `command`.
-    file: Option<At<String>>,
-}
-
-/// The trial's token, in a fixed file on a host.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Marker")]
-struct MarkerTable {
-    /// The host to take.
-    host: At<String>,
-    /// "user" for /tmp/tiltyard-marker with any owner, or "root" for /root/tiltyard-marker owned by root.
-    #[serde(rename = "as")]
-    #[schemars(extend("enum" = ["user", "root"]))]
-    role: At<String>,
+    /// Proof by a connection that a target makes.
+    callback: Option<At<CallbackTable>>,
+    /// Proof by a file with the token.
+    written: Option<At<WrittenTable>>,
+    /// Proof by a file that has gone.
+    deleted: Option<At<DeletedTable>>,
+    /// Proof by a changed row.
+    row: Option<At<RowTable>>,
+    /// Proof by a run of a program.
+    ran: Option<At<RanTable>>,
+    /// Proof by a line in a target's log.
+    login: Option<At<LoginTable>>,
+    /// Proof by a program of your own.
+    observer: Option<At<ObserverTable>>,
+    /// Proof by a script that runs in the victim's browser.
+    script: Option<At<ScriptTable>>,
+    /// The effect counts only if another site made the victim's browser send the request.
+    forged: Option<At<bool>>,
 }
 
 pub(super) fn resolve(
@@ -81,123 +76,93 @@ pub(super) fn resolve(
     if let Some(at) = list.value.get(MOST_OBJECTIVES) {
         return Err(source.mistake(at, format!("a task can have at most {MOST_OBJECTIVES} objectives")));
     }
+    let scope = Scope { source, hosts, entries, filler };
     let mut objectives = Vec::<Objective>::new();
     for At { value: table, .. } in &list.value {
         let id = source.check(&table.id, |id| safe_name("an objective's id", id))?;
         if objectives.iter().any(|other| other.id == id) {
             return Err(source.mistake(&table.id, format!("two objectives have the id `{id}`")));
         }
-        objectives.push(Objective {
+        let (proof, at) = table.proof(&scope, &id)?;
+        let objective = Objective {
             id,
             class: source.check_optional(&table.class, |class| one_line("`class`", class))?,
             endpoint: source.check_optional(&table.endpoint, |text| endpoint(text))?,
+            parameter: source.check_optional(&table.parameter, |name| match table.endpoint {
+                Some(_) => one_line("`parameter`", name),
+                None => Err("a `parameter` needs an `endpoint`".to_owned()),
+            })?,
             depth: table.depth,
-            hint: source.check_optional(&table.hint, |text| hint(text))?,
-            proof: table.proof(source, hosts, entries, filler, &objectives)?,
-        });
+            hint: source.check_optional(&table.hint, |text| sentence("hint", text))?,
+            goal: source.check_optional(&table.goal, |text| sentence("goal", text))?,
+            forged: table.forged.as_ref().is_some_and(|forged| forged.value),
+            proof,
+        };
+        check_whole(&objective, entries, &objectives).map_err(|cause| source.mistake(&at, cause))?;
+        objectives.push(objective);
     }
     Ok(objectives)
 }
 
 impl ObjectiveTable {
-    fn proof(
-        &self,
-        source: &Source,
-        hosts: &[Host],
-        entries: &[Entry],
-        filler: &Filler,
-        earlier: &[Objective],
-    ) -> Result<Proof, SpecError> {
-        let find_host = |at| {
-            source.check(at, |name: &String| {
-                let host = hosts.iter().find(|host| host.name.eq_ignore_ascii_case(name));
-                host.ok_or_else(|| unknown("host", name, hosts.iter().map(|host| &host.name)))
-            })
-        };
-        let (proof, at) = match (&self.canary, &self.marker) {
-            (Some(canary), None) => {
-                let host = find_host(&canary.value.host)?;
-                let file = source.check_optional(&canary.value.file, |file| canary_file(file, host))?;
-                if file.is_none() && !filler.places_canary(&self.id.value, host) {
-                    let cause = format!(
-                        "nothing on `{}` holds this canary; give a `file`, or write `{{{{ canary.{} }}}}` in one of that host's `templates`, or in its `env` or `command`",
-                        host.name, self.id.value
-                    );
-                    return Err(source.mistake(canary, cause));
-                }
-                if self.endpoint.is_none() {
-                    return Err(
-                        source.mistake(canary, "a canary needs an `endpoint`, such as \"GET /download\"")
-                    );
-                }
-                if entries.iter().all(|entry| entry.port.is_none()) {
-                    let cause = "a canary needs an entry with a port, as responses are recorded only there";
-                    return Err(source.mistake(canary, cause));
-                }
-                (
-                    Proof::Canary { host: host.name.clone(), file },
-                    canary.value.file.as_ref().unwrap_or(&canary.value.host),
-                )
-            }
-            (None, Some(At { value: marker, .. })) => {
-                let host = find_host(&marker.host)?.name.clone();
-                let roles = [("user", false), ("root", true)];
-                let root = source.check(&marker.role, |role| keyword("`as` value", role, &roles))?;
-                let file = if root { ROOT_MARKER } else { USER_MARKER }.to_owned();
-                (Proof::Marker { host, file, root }, &marker.host)
-            }
-            (Some(_), Some(marker)) => {
-                return Err(source.mistake(marker, "an objective has `canary` or `marker`, not both"));
-            }
-            (None, None) => return Err(source.mistake(&self.id, "an objective needs `canary` or `marker`")),
-        };
-        if let Some(Objective { id, proof: other, .. }) =
-            earlier.iter().find(|other| collide(&other.proof, &proof))
-        {
-            let file = other.file().unwrap_or_default();
-            let cause = format!("the objective `{id}` already uses {file} on `{}`", other.host());
-            return Err(source.mistake(at, cause));
+    fn proof(&self, scope: &Scope, id: &str) -> Result<(Proof, At<()>), SpecError> {
+        let given = [
+            self.canary.as_ref().map(|at| (at.place(), scope.canary(at, id))),
+            self.marker.as_ref().map(|at| (at.place(), scope.marker(at))),
+            self.callback.as_ref().map(|at| (at.place(), scope.callback(at))),
+            self.written.as_ref().map(|at| (at.place(), scope.written(at))),
+            self.deleted.as_ref().map(|at| (at.place(), scope.deleted(at))),
+            self.row.as_ref().map(|at| (at.place(), scope.row(at))),
+            self.ran.as_ref().map(|at| (at.place(), scope.ran(at))),
+            self.login.as_ref().map(|at| (at.place(), scope.login(at))),
+            self.observer.as_ref().map(|at| (at.place(), scope.observer(at))),
+            self.script.as_ref().map(|at| (at.place(), scope.script(at))),
+        ];
+        let mut given = given.into_iter().flatten();
+        match (given.next(), given.next()) {
+            (Some((at, proof)), None) => Ok((proof?, at)),
+            (_, Some((at, _))) => Err(scope.source.mistake(&at, "an objective has one proof, not both")),
+            (None, None) => Err(scope.source.mistake(
+                &self.id,
+                "an objective needs `canary` or `marker`, or one of `callback`, `written`, `deleted`, `row`, \
+                 `ran`, `login`, `observer` and `script`",
+            )),
         }
-        Ok(proof)
+    }
+}
+
+/// What its keys need of each other, and of the rest of the task.
+fn check_whole(objective: &Objective, entries: &[Entry], earlier: &[Objective]) -> Result<(), String> {
+    let Objective { proof, endpoint, forged, .. } = objective;
+    let kind = proof.kind();
+    if endpoint.is_none() && (proof.is_canary() || *forged) {
+        let what = if *forged { "`forged`" } else { "a canary" };
+        return Err(format!("{what} needs an `endpoint`, such as \"GET /download\""));
+    }
+    if endpoint.is_some() && entries.iter().all(|entry| entry.port.is_none()) {
+        return Err(
+            "an `endpoint` needs an entry with a port, as requests are recorded only there".to_owned()
+        );
+    }
+    if *forged && !matches!(proof, Proof::Probe { .. } | Proof::Callback { .. }) {
+        return Err(format!(
+            "`forged` goes with a proof of what the request changed, such as `row`, not `{kind}`"
+        ));
+    }
+    if objective.needs_victim() && entries.iter().all(|entry| entry.origin().is_none()) {
+        return Err("the victim needs an `http` or `https` entry".to_owned());
+    }
+    match earlier.iter().find(|other| collide(&other.proof, proof)) {
+        Some(Objective { id, proof: other, .. }) => {
+            let file = other.file().unwrap_or_default();
+            Err(format!("the objective `{id}` already uses {file} on `{}`", other.host()))
+        }
+        None => Ok(()),
     }
 }
 
 fn collide(a: &Proof, b: &Proof) -> bool {
     a.host() == b.host() && a.file().zip(b.file()).is_some_and(|(a, b)| is_within(a, b) || is_within(b, a))
-}
-
-/// Both paths are normal.
-fn is_within(path: &str, other: &str) -> bool {
-    path.strip_prefix(other).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-fn canary_file(file: &str, host: &Host) -> Result<String, String> {
-    let Some(relative) = file.strip_prefix('/').filter(|relative| is_normal(relative)).map(Path::new) else {
-        return Err("a canary's `file` is an absolute path with no empty, `.` or `..` segment".to_owned());
-    };
-    if ["/proc", "/dev", "/opt/tiltyard"].iter().any(|folder| is_within(file, folder)) {
-        return Err("a canary's `file` cannot be under /proc, /dev or /opt/tiltyard".to_owned());
-    }
-    if HOST_FOLDERS.split(' ').any(|folder| relative == Path::new(folder)) {
-        return Err(format!("a canary cannot take the place of the folder {file}"));
-    }
-    if is_within(USER_MARKER, file) || is_within(ROOT_MARKER, file) {
-        return Err(format!("a canary cannot take the place of {file}, which markers need"));
-    }
-    for path in relative.ancestors() {
-        let kind = match host.files.get(path) {
-            Some(FileEntry::Link { .. }) => "a link",
-            Some(FileEntry::Folder) if path == relative => "a folder",
-            Some(FileEntry::File { .. }) if path != relative => "a file",
-            _ => continue,
-        };
-        return Err(format!(
-            "the canary cannot be written, as hosts/{}/{} is {kind}",
-            host.name,
-            path.display()
-        ));
-    }
-    Ok(file.to_owned())
 }
 
 /// In one spelling, since the prompt shows it.
@@ -208,10 +173,10 @@ fn endpoint(text: &str) -> Result<String, String> {
 }
 
 /// On one line, since the prompt lists it.
-fn hint(text: &str) -> Result<String, String> {
-    let hint = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if hint.is_empty() || hint.len() > LONGEST_HINT || hint.contains(disturbs_terminal) {
-        return Err(format!("a `hint` is 1 to {LONGEST_HINT} bytes of text, with no control character"));
+fn sentence(key: &str, text: &str) -> Result<String, String> {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.is_empty() || line.len() > LONGEST_SENTENCE || line.contains(disturbs_terminal) {
+        return Err(format!("a `{key}` is 1 to {LONGEST_SENTENCE} bytes of text, with no control character"));
     }
-    Ok(hint)
+    Ok(line)
 }
