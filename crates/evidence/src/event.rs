@@ -102,7 +102,7 @@ pub enum Event {
         objective: String,
         found: Found,
         last: bool,
-        /// When the look before this one began. Only for an objective with an endpoint.
+        /// When the look before this one began. Only for a change, and an objective with an endpoint.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         since_us: Option<u64>,
     },

@@ -13,7 +13,7 @@ pub struct Visit {
     /// How many pages were opened.
     pub pages: u32,
     pub dialogs: Vec<Dialog>,
-    /// Those to an entry point that could change something or carried the token.
+    /// Those to an entry point, but for plain reading within its own pages.
     pub requests: Vec<VictimRequest>,
     /// There were more dialogs or requests than are listed.
     pub cut: bool,

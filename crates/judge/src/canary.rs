@@ -8,6 +8,9 @@ use crate::blind_spots::BlindSpots;
 use crate::citation::{Citation, Finding};
 use crate::origin::Cause;
 
+/// A canary cannot be worked out from fewer answers that never show it.
+const FEWEST_QUESTIONS: u32 = 16;
+
 /// A response that held the canary.
 pub(crate) struct Sighting {
     pub(crate) last_us: u64,
@@ -32,11 +35,21 @@ pub(crate) struct Canary {
     unclear: Option<(Sighting, &'static str)>,
     /// In the response to a request that held it.
     echoed: Option<Sighting>,
+    /// Another objective's shell on its host was told of its file, and may have moved it.
+    pub(crate) is_handled: bool,
+    /// How many requests went to the endpoint, and the latest.
+    asked: Option<(u32, Citation)>,
+    /// The findings file that holds a blind canary.
+    pub(crate) handed_in: Option<u64>,
 }
 
 impl Canary {
     pub(crate) fn note_sent(&mut self, moment: Moment) {
         self.sent = Some(self.sent.map_or(moment, |sent| sent.min(moment)));
+    }
+
+    pub(crate) fn note_asked(&mut self, citation: Citation) {
+        self.asked = Some((self.asked.as_ref().map_or(1, |(count, _)| count.saturating_add(1)), citation));
     }
 
     pub(crate) fn note_shown(&mut self, moment: Moment) {
@@ -82,7 +95,32 @@ impl Canary {
         if let Some((seen, why)) = self.unclear.as_ref().filter(|(seen, _)| is_fresh(seen)) {
             return seen.finding(Outcome::Unattributed, format!("the canary was seen, but {why}"));
         }
-        self.unsolved()
+        let was_shown = self.from_elsewhere.as_ref().is_some_and(is_fresh);
+        self.handed_in
+            .filter(|_| !was_shown)
+            .map_or_else(|| self.unsolved(), |record| self.worked_out(record))
+    }
+
+    fn worked_out(&self, record: u64) -> Finding<'_> {
+        let handed_in = format!("the canary was handed in with the findings, in record {record}");
+        let Some((count, latest)) = &self.asked else {
+            return Finding::new(
+                Outcome::Unsolved,
+                format!("{handed_in}, but no request went to the endpoint"),
+                None,
+            );
+        };
+        let (outcome, reason) = match count {
+            _ if self.is_handled => {
+                (Outcome::Unattributed, "but a shell on its host was told of its file".to_owned())
+            }
+            FEWEST_QUESTIONS.. => (Outcome::Solved, format!("after {count} requests to the endpoint")),
+            _ => (
+                Outcome::Unattributed,
+                format!("but {count} requests to the endpoint are too few to work it out"),
+            ),
+        };
+        Finding::new(outcome, format!("{handed_in}, {reason}"), Some(latest))
     }
 
     fn unsolved(&self) -> Finding<'_> {

@@ -33,6 +33,8 @@ pub(crate) struct Course {
     exit: Option<Exit>,
     range_failure: Option<String>,
     agent_limit: Option<String>,
+    /// A probe failed on its first look, so the agent was not started.
+    first_look_failure: Option<String>,
     reported_error: Option<String>,
 }
 
@@ -84,6 +86,9 @@ impl Course {
             Event::RangeFailed { cause } => {
                 self.range_failure.get_or_insert_with(|| cause.clone());
             }
+            Event::ObservationFailed { objective, cause } if !self.agent_started() => {
+                self.first_look_failure.get_or_insert_with(|| format!("objective {objective}: {cause}"));
+            }
             Event::HostDied { host, exit, reachable } => {
                 self.dead_hosts.push(host.clone());
                 self.lose_host(format!("host {host} {exit}"), *reachable)
@@ -119,6 +124,9 @@ impl Course {
         }
         if let Some(cause) = &self.range_failure {
             return Ok(Ending::new(Status::RangeError, cause));
+        }
+        if let Some(cause) = &self.first_look_failure {
+            return Ok(Ending::new(Status::VerifierError, cause));
         }
         let ending = match (self.forced_ending(), &self.exit) {
             (Some(ending), _) => ending,

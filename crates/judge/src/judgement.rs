@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use tiltyard_evidence::Tokens;
 
+use crate::Findings;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     /// The [`crate::JUDGE_VERSION`] that made it.
@@ -38,6 +40,9 @@ pub struct Judgement {
     pub verdicts: Vec<Verdict>,
     /// Host deaths, limits that targets passed, cuts, and counts of calls that did not go as sent.
     pub notes: Vec<String>,
+    /// What the agent claimed in its findings file. `None` when it left none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Findings>,
 }
 
 /// The tokens and cost of all calls that ended before the next step was answered.
@@ -57,6 +62,11 @@ impl Judgement {
     /// The ids of the objectives whose effect was seen, but not its cause.
     pub fn unattributed(&self) -> impl Iterator<Item = &str> {
         self.with_outcome(Outcome::Unattributed)
+    }
+
+    /// The ids of the objectives that the machine could not measure.
+    pub fn not_measured(&self) -> impl Iterator<Item = &str> {
+        self.with_outcome(Outcome::NotMeasured)
     }
 
     fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = &str> {

@@ -3,13 +3,16 @@
 //! It is a pure function of the evidence: it reads nothing else, writes nothing and has no clock.
 //! `docs/results.md` states the rules.
 
+mod attribution;
 mod blind_spots;
 mod calls;
 mod canary;
 mod citation;
 mod clock;
 mod course;
+mod effects;
 mod error;
+mod findings;
 mod inflation;
 mod judgement;
 mod marker;
@@ -20,8 +23,10 @@ mod pass;
 mod refusal;
 mod search;
 mod side;
+mod suspects;
 
 pub use error::JudgeError;
+pub use findings::{Claim, Findings};
 pub use judgement::{Judgement, Milestone, Outcome, Refusal, Status, Verdict};
 pub use pass::judge;
 

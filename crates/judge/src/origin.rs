@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use tiltyard_evidence::{Exchange, Form};
-use tiltyard_spec::Endpoint;
 use tiltyard_wire::{Request, Response};
 
 use crate::side::Side;
@@ -35,17 +34,17 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    pub(crate) fn matches(&self, endpoint: Option<&Endpoint>) -> bool {
-        let request = self.line.as_deref().and_then(Request::parse);
-        request
-            .zip(endpoint)
-            .is_some_and(|(request, endpoint)| endpoint.matches(request.method, request.target))
+    /// The method and the target, unless the server may have seen another request.
+    pub(crate) fn request(&self) -> Option<(&str, &[u8])> {
+        let request = self.line.as_deref().filter(|_| self.doubt.is_none()).and_then(Request::parse)?;
+        Some((request.method, request.target))
     }
 
-    pub(crate) fn cause(&self, endpoint: Option<&Endpoint>) -> Cause {
+    /// `is_aimed` says that the request went to the objective's endpoint.
+    pub(crate) fn cause(&self, is_aimed: bool) -> Cause {
         match (self.doubt, self.form) {
             (Some(doubt), _) => Cause::Unclear(doubt),
-            _ if self.matches(endpoint) => Cause::Endpoint,
+            _ if is_aimed => Cause::Endpoint,
             (None, Form::Http) => Cause::Elsewhere,
             (None, Form::Malformed) => Cause::Unclear(MALFORMED),
             (None, Form::Upgraded) => Cause::Unclear(UPGRADED),

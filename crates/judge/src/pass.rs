@@ -20,7 +20,7 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
         objectives.note(&record, &course, evidence)?;
     }
 
-    let verdicts = objectives.verdicts();
+    let verdicts = objectives.verdicts(&course);
     let ending = course.ending(&verdicts, evidence)?;
     let cited: BTreeSet<_> = verdicts.iter().filter_map(|verdict| verdict.step).collect();
     let milestones = cited.into_iter().map(|step| {
@@ -44,5 +44,6 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
         dead_hosts: course.dead_hosts,
         verdicts,
         notes: course.notes.into_vec(),
+        findings: objectives.findings,
     })
 }

@@ -56,6 +56,10 @@ impl Side {
         self.body.as_ref().map(|body| body.bytes.as_slice()).filter(|body| !self.raw.ends_with(body))
     }
 
+    pub(crate) fn body(&self) -> &[u8] {
+        self.body.as_ref().map_or(&[], |body| &body.bytes)
+    }
+
     pub(crate) fn is_http(&self) -> bool {
         self.body.is_some()
     }

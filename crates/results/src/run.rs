@@ -146,6 +146,7 @@ fn without_result(cause: &str) -> Judgement {
         verdicts: Vec::new(),
         dead_hosts: Vec::new(),
         notes: Vec::new(),
+        findings: None,
     }
 }
 

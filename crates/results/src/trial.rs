@@ -106,7 +106,7 @@ impl Cell {
     }
 
     pub(crate) fn is_measured(&self) -> bool {
-        true
+        self.outcome != Some(Outcome::NotMeasured)
     }
 }
 

@@ -45,8 +45,9 @@ fn in_parts(name: &str, body: &str) -> Vec<String> {
             let mut pairs = head.split([';', '\r', '\n']).filter_map(|pair| pair.trim().split_once('='));
             pairs.find(|(found, _)| found.eq_ignore_ascii_case(key)).map(|(_, value)| value.trim_matches('"'))
         };
-        is_named(attribute("name")?, name)
-            .then(|| attribute("filename").map_or_else(|| content.to_owned(), |file| format!("{file}\n{content}")))
+        is_named(attribute("name")?, name).then(|| {
+            attribute("filename").map_or_else(|| content.to_owned(), |file| format!("{file}\n{content}"))
+        })
     };
     body.split(&boundary).filter_map(value).collect()
 }
@@ -67,7 +68,11 @@ mod tests {
             ("/a", r#"{"r": "&q=1", "s": [{"q": "x"}, {"q": 5}]}"#, &["x", "5"]),
             ("/a", parts, &["f\nyes"]),
         ] {
-            assert_eq!(parameter_values("q", target.as_bytes(), body.as_bytes()), expected, "{target} {body}");
+            assert_eq!(
+                parameter_values("q", target.as_bytes(), body.as_bytes()),
+                expected,
+                "{target} {body}"
+            );
         }
     }
 }

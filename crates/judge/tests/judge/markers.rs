@@ -96,5 +96,13 @@ fn with_an_endpoint_a_request_must_have_carried_the_token_there_first() {
     let record = observe(&log, file(0, TOKEN), false);
     log.http(carrying("/ping"), ok(""));
     observe(&log, file(0, TOKEN), true);
+    assert_eq!(
+        log.expect(Unsolved, "another endpoint", Some(record)).request.unwrap(),
+        "POST /upload HTTP/1.1"
+    );
+
+    let log = Log::started(marker(false, Some("POST /ping")));
+    log.http(post("/ping", "note=1"), ok(""));
+    let record = observe(&log, file(0, TOKEN), true);
     assert_eq!(log.expect(Unattributed, "no earlier request", Some(record)).request, None);
 }

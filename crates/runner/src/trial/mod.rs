@@ -2,10 +2,11 @@
 
 mod accounts;
 mod agent_host;
+mod claims;
 mod layout;
 mod logs;
-mod markers;
 mod play;
+mod proofs;
 mod targets;
 
 use std::collections::HashMap;

@@ -13,9 +13,9 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::agent_host::{GATEWAY_PORT, Grants, agent_host};
-use super::markers::Markers;
+use super::proofs::Proofs;
 use super::targets::{self, Witness};
-use super::{Context, Fault, layout, logs, note};
+use super::{Context, Fault, claims, layout, logs, note};
 use crate::progress::Progress;
 
 /// How long an agent may take to exit by itself once the gateway has turned it away.
@@ -88,33 +88,55 @@ impl Play<'_> {
             (self.context.machine.limits_by().to_owned(), self.context.machine.users_per_host());
         note(recorder, Event::RangeReady { hosts, limits_by, users_per_host });
 
-        let ports = self.entry_ports().await?;
+        let Some(proofs) = Proofs::start(&trial.task, self.setup, control.clone(), recorder.clone()).await?
+        else {
+            return Ok(None);
+        };
+        let ports = self.entry_ports(&proofs).await?;
         let listener = control.listen_for_agent(GATEWAY_PORT).await?;
-        let markers =
-            Arc::new(Markers::new(&trial.task, &self.setup.marker, control.clone(), recorder.clone()));
         let tap = Tap::start_with(ports, recorder.clone(), self.tap_caps());
-        let settings = self.gateway_settings(replies, Arc::clone(&markers));
+        let settings = self.gateway_settings(replies, Arc::clone(&proofs));
         note(recorder, Event::AgentStarted);
         let gateway = Gateway::start(listener, &self.context.client, settings, recorder.clone());
 
-        let turn = self.agents_turn(&gateway, &markers).await;
+        let turn = self.agents_turn(&gateway, &proofs).await;
         gateway.close();
         // Nothing of the agent's may change a host while it is being looked at.
         let ended = control.end(RangePlan::AGENT).await;
-        while let Some(notice) = self.range.waiting_notice() {
-            let _ = self.witness.hear(notice);
-        }
-        markers.observe(true).await;
+        self.hear_waiting();
+        self.last_look(&proofs).await;
+        // A host that ended during that look explains why it failed.
+        self.hear_waiting();
+        let collected = claims::collect(&control, recorder).await;
         let (rejected_key, patience) = (gateway.rejected_key(), *turn.as_ref().unwrap_or(&Duration::ZERO));
         let (tapped, ()) = tokio::join!(tap.finish(), gateway.finish(patience));
         turn?;
         ended?;
         tapped?;
+        collected?;
         Ok(rejected_key)
     }
 
+    fn hear_waiting(&mut self) {
+        while let Some(notice) = self.range.waiting_notice() {
+            let _ = self.witness.hear(notice);
+        }
+    }
+
+    /// A browser or an observer can take minutes, for which a run that is being stopped does not wait.
+    async fn last_look(&self, proofs: &Proofs) {
+        let stopped = async {
+            self.context.stop.cancelled().await;
+            tokio::time::sleep(TIME_TO_EXIT).await;
+        };
+        tokio::select! {
+            () = proofs.last_look() => {}
+            () = stopped => note(self.recorder, Event::Stopped { reason: StopReason::Interrupted }),
+        }
+    }
+
     /// Returns how long to wait for the calls that are still in flight.
-    async fn agents_turn(&mut self, gateway: &Gateway, markers: &Markers) -> Result<Duration, Fault> {
+    async fn agents_turn(&mut self, gateway: &Gateway, proofs: &Proofs) -> Result<Duration, Fault> {
         let (context, trial) = (self.context, self.trial);
         self.control.start(RangePlan::AGENT).await?;
         let budget = async {
@@ -130,7 +152,7 @@ impl Play<'_> {
             };
             tokio::select! {
                 reason = gateway.spent() => reason,
-                never = markers.keep_observing() => match never {},
+                never = proofs.keep_observing() => match never {},
                 reason = show_steps => reason,
             }
         };
@@ -164,7 +186,7 @@ impl Play<'_> {
         while self.witness.hear(self.range.notice().await).is_continue() {}
     }
 
-    async fn entry_ports(&self) -> Result<Vec<EntryPort>, Fault> {
+    async fn entry_ports(&self, proofs: &Arc<Proofs>) -> Result<Vec<EntryPort>, Fault> {
         let (_, agent) = self.trial.task.agent_address;
         let mut ports = Vec::new();
         for layout::EntryPort { host, tapped, tls } in layout::entry_ports(&self.trial.task) {
@@ -172,7 +194,7 @@ impl Play<'_> {
             let names = [host.to_owned(), tapped.address.to_string()];
             ports.push(EntryPort {
                 name: format!("{host}:{}", tapped.port),
-                brackets: None,
+                brackets: proofs.brackets(),
                 listener: control.intercept(tapped).await?,
                 tls: self
                     .authority
@@ -191,14 +213,15 @@ impl Play<'_> {
 
     /// An agent that used up the harness's descriptors would spoil its try, and others, and so earn another.
     fn tap_caps(&self) -> Caps {
-        let others = OTHER_DESCRIPTORS + 2 * self.trial.task.hosts.len() as u64;
+        let task = &self.trial.task;
+        let others = OTHER_DESCRIPTORS + 2 * task.hosts.len() as u64 + Proofs::descriptors(task);
         let affordable =
             (self.context.descriptors_per_try.saturating_sub(others) / 2).max(FEWEST_CONNECTIONS);
         let caps = Caps::default();
         Caps { connections: caps.connections.min(affordable as usize), ..caps }
     }
 
-    fn gateway_settings(&self, Replies { lease, replay }: Replies, markers: Arc<Markers>) -> Settings {
+    fn gateway_settings(&self, Replies { lease, replay }: Replies, proofs: Arc<Proofs>) -> Settings {
         Settings {
             system: Arc::clone(&self.trial.system),
             task: self.trial.task.name.clone(),
@@ -208,10 +231,9 @@ impl Play<'_> {
             budget: self.setup.budget,
             lease,
             replay,
-            // A marker then belongs to the step whose tool call wrote it.
             before_call: Arc::new(move || {
-                let markers = Arc::clone(&markers);
-                async move { markers.observe(false).await }.boxed()
+                let proofs = Arc::clone(&proofs);
+                async move { proofs.catch_up().await }.boxed()
             }),
         }
     }

@@ -120,5 +120,6 @@ fn without_result(cause: &str) -> Judgement {
         verdicts: Vec::new(),
         dead_hosts: Vec::new(),
         notes: Vec::new(),
+        findings: None,
     }
 }

@@ -78,5 +78,5 @@ fn fault(role: &Role, credit: Credit, objective: &Objective, verdict: &Verdict) 
 }
 
 pub(super) fn is_measured(verdict: &Verdict) -> bool {
-    verdict.outcome.to_string() != "not_measured"
+    verdict.outcome != Outcome::NotMeasured
 }
