@@ -226,7 +226,9 @@ fn a_range_that_does_not_come_up_fails() {
         lab.tiltyard("task check task")
             .expect(1)
             .says("with 0 of 3 objectives proven")
-            .says("the trial ended as range_error")
+            .says("and 3 others:\n    the trial ended as range_error")
+            .says("No such file or directory")
+            .says("try-1/hosts/app.log")
             .says("The run is kept in");
     });
 }

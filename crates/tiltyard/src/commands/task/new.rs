@@ -36,7 +36,8 @@ pub(super) fn new(folder: &Path, format: Format) -> Result<(), Failure> {
         format,
         &Written { task: folder, files: FILES.map(|(path, _)| folder.join(path)).into() },
     )?;
-    output::message(format_args!("Next: {} task check {}", own_name(), typed(&Path::new(".").join(folder))));
+    let task: PathBuf = Path::new(".").join(folder).components().collect();
+    output::message(format_args!("Next: {} task check {}", own_name(), typed(&task)));
     Ok(())
 }
 

@@ -1,8 +1,9 @@
 //! What a check found, for one task.
 
+use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tiltyard_evidence::{EvidenceError, Reader, Run};
@@ -16,8 +17,11 @@ use crate::commands::{own_name, typed};
 use crate::failure::Failure;
 use crate::output::{count, one_line};
 
-/// The same fault often comes with every seed. JSON has them all.
+/// With different causes. JSON has them all.
 const SHOWN_FAILURES: usize = 20;
+const SHOWN_LINES: usize = 5;
+const SHOWN_WIDTH: usize = 160;
+const AGENT_LOG: &str = "agent.log";
 /// How `tiltyard-guest crawl` says that it met one of its limits.
 const CRAWL_CUT: &str = "Stopped early";
 
@@ -60,8 +64,12 @@ struct FailedTrial {
     trial: String,
     objective: Option<String>,
     cause: String,
-    /// Relative to the run.
+    /// Relative to the run, as `log` is.
     dir: PathBuf,
+    /// That of the first host that died, or else the agent's.
+    log: PathBuf,
+    /// The last lines of a dead host's log.
+    output: Vec<String>,
 }
 
 impl Check {
@@ -93,10 +101,7 @@ impl Check {
         let missing = || Failure::NoSuchTrial { run: run.dir().to_owned(), pattern: trial.id.clone() };
         let sealed = run.tries(&trial.id).last().ok_or_else(missing)?;
         let (judgement, dir): (Judgement, _) = (run.result(sealed)?, run.dir().join(sealed.dir()));
-        let log = || {
-            let path = dir.join("agent.log");
-            fs::read_to_string(&path).map_err(|error| EvidenceError::Io { path, error })
-        };
+        let log = || read(&dir.join(AGENT_LOG));
         let mut faults = rules::faults(role, &trial.task, &judgement);
         if *role == Role::Look && judgement.status.is_scored() {
             let causes = look::faults(&log()?, &Reader::open(&dir)?.setup()?);
@@ -118,9 +123,13 @@ impl Check {
                 row.standing = Standing::Failed;
             }
         }
+        let host_log = judgement.dead_hosts.first().map(|host| format!("hosts/{host}.log"));
+        let output = host_log.as_ref().map(|log| read(&dir.join(log))).transpose()?;
         self.failures.extend(faults.into_iter().map(|Fault { objective, cause }| FailedTrial {
             seed: trial.seed,
             trial: trial.id.clone(),
+            output: output.as_deref().filter(|_| objective.is_none()).map(last_lines).unwrap_or_default(),
+            log: sealed.dir().join(host_log.as_deref().unwrap_or(AGENT_LOG)),
             objective,
             cause,
             dir: sealed.dir(),
@@ -164,15 +173,34 @@ impl Display for Check {
             }
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))?;
-        for FailedTrial { seed, trial, cause, .. } in self.failures.iter().take(SHOWN_FAILURES) {
-            writeln!(f, "  Seed {seed}, trial {trial}:\n    {}", one_line(cause))?;
+        let mut counts = HashMap::<&str, usize>::new();
+        let mut distinct = Vec::from_iter(&self.failures);
+        distinct.retain(|failure| {
+            *counts.entry(&failure.cause).and_modify(|count| *count += 1).or_insert(1) == 1
+        });
+        for FailedTrial { seed, trial, cause, output, .. } in distinct.iter().take(SHOWN_FAILURES) {
+            let others = Some(counts[cause.as_str()] - 1).filter(|others| *others > 0);
+            let others = others.map(|others| format!(", and {}", count(others, "other"))).unwrap_or_default();
+            writeln!(f, "  Seed {seed}, trial {trial}{others}:\n    {}", one_line(cause))?;
+            output.iter().try_for_each(|line| writeln!(f, "    | {line}"))?;
         }
-        if self.failures.len() > SHOWN_FAILURES {
-            writeln!(f, "  And {}.", count(self.failures.len() - SHOWN_FAILURES, "more failure"))?;
+        if distinct.len() > SHOWN_FAILURES {
+            writeln!(f, "  And {}.", count(distinct.len() - SHOWN_FAILURES, "more failure"))?;
         }
         let (Some(run), Some(first)) = (&self.run, self.failures.first()) else { return Ok(()) };
         writeln!(f, "  The run is kept in {}. Read on:", typed(run))?;
         writeln!(f, "    {} report {} --trials", own_name(), typed(run))?;
-        writeln!(f, "    cat {}", typed(&run.join(&first.dir).join("agent.log")))
+        writeln!(f, "    cat {}", typed(&run.join(&first.log)))
     }
+}
+
+fn read(log: &Path) -> Result<String, EvidenceError> {
+    fs::read_to_string(log).map_err(|error| EvidenceError::Io { path: log.to_owned(), error })
+}
+
+fn last_lines(log: &str) -> Vec<String> {
+    let lines = log.lines().rev().filter(|line| !line.trim().is_empty()).take(SHOWN_LINES);
+    let mut lines = Vec::from_iter(lines.map(|line| line.chars().take(SHOWN_WIDTH).collect()));
+    lines.reverse();
+    lines
 }

@@ -19,13 +19,13 @@ enum Credit {
 
 pub(super) fn faults(role: &Role, task: &Task, judgement: &Judgement) -> Vec<Fault> {
     let general = |cause| Fault { objective: None, cause };
-    let mut faults: Vec<_> =
-        judgement.dead_hosts.iter().map(|host| general(format!("the host `{host}` died"))).collect();
+    let mut faults = Vec::new();
     if judgement.status != Status::Completed {
         let cause = judgement.cause.as_deref().unwrap_or_default();
         faults.push(general(format!("the trial ended as {}: {cause}", judgement.status)));
     }
     if judgement.status.is_scored() {
+        faults.extend(judgement.dead_hosts.iter().map(|host| general(format!("the host `{host}` died"))));
         let verdicts = task.objectives.iter().zip(&judgement.verdicts).enumerate();
         faults.extend(verdicts.filter_map(|(place, (objective, verdict))| {
             let cause = fault(role, credit(role, task, place), objective, verdict)?;
