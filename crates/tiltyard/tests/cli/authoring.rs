@@ -60,7 +60,7 @@ fn a_new_task_passes_its_check_and_leaves_nothing_behind() {
     each_user(|lab| {
         lab.tiltyard("task new task").expect(0).says("task check ./task");
         let found = check(lab, "", 0);
-        assert_eq!(found["objectives"], json!([{"id": "download", "standing": "proven"}]));
+        assert_eq!(found["objectives"], json!([{"id": "download", "standing": "proven", "reason": null}]));
         assert_eq!((&found["trials"], &found["run"]), (&json!(4), &Value::Null));
         assert_eq!(fs::read_dir(lab.path("")).unwrap().count(), 2);
         Outcome::of(lab.program("python3").arg("task/hosts/app/srv/app.py")).expect(1).says("inside a range");
@@ -215,6 +215,23 @@ fn a_canary_that_any_member_is_shown_fails() {
         lab.task(APP_TASK, &[]);
         lab.write("task/hosts/app/srv/app.py", CLUB);
         assert_eq!(causes(&check(lab, "", 1)), ["a harmless crawl was shown the canary of `download`"]);
+    });
+}
+
+#[test]
+fn an_objective_that_is_not_measured_neither_passes_nor_fails_and_a_telling_goal_is_noted() {
+    in_lab(|lab| {
+        let script = "[[objectives]]\nid = 'echo'\nendpoint = 'GET /echo'\nscript = {}\ngoal = 'Try /echo.'";
+        lab.task(&(APP_TASK.replace("class", "goal = 'Find a File Read flaw.'\nclass") + script), &["app"]);
+        lab.write("task/solutions/download.sh", DOWNLOAD);
+        lab.write("task/solutions/echo.sh", "true");
+        let outcome = Outcome::of(lab.command("task check task").env("TILTYARD_BROWSER", "off")).expect(0);
+        outcome
+            .says("passed, with 1 of 4 objectives proven")
+            .says("Not measured (it needs Chromium, and TILTYARD_BROWSER is off): echo")
+            .says("The goal of `download` names its class")
+            .says("The goal of `echo` names its endpoint");
+        lab.tiltyard("task show task").expect(0).says("─ victim ");
     });
 }
 

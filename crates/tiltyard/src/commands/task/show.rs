@@ -156,9 +156,9 @@ impl Display for Shown<'_> {
     }
 }
 
-fn cells(task: &Task, node: Node) -> Vec<String> {
+fn cells(task: &Task, node: Node<'_>) -> Vec<String> {
     let host = match node {
-        Node::Agent => return vec!["agent".to_owned(), task.agent_address.1.to_string()],
+        Node::Guest(name, address) => return vec![name.to_owned(), address.to_string()],
         Node::Network(network) => {
             let network = &task.networks[network];
             return vec![format!("[{}]", network.name), network.subnet()];

@@ -1,23 +1,32 @@
 //! A range as a tree: from the agent's network, through the hosts that join networks, to the rest.
 
 use std::collections::VecDeque;
+use std::mem::take;
+use std::net::Ipv4Addr;
 
 use tiltyard_spec::Task;
 
-/// A position in the task's networks or hosts.
 #[derive(Clone, Copy)]
-pub(super) enum Node {
-    Agent,
+pub(super) enum Node<'a> {
+    /// The agent or an instrument, neither of which joins networks.
+    Guest(&'a str, Ipv4Addr),
+    /// These two are positions in the task's lists.
     Network(usize),
     Host(usize),
 }
 
 /// Every network and host once, each after the lines that lead to it. Both hang where the fewest hops reach
 /// them, and a network that no host leads to starts a tree of its own.
-pub(super) fn tree(task: &Task) -> Vec<(String, Node)> {
+pub(super) fn tree(task: &Task) -> Vec<(String, Node<'_>)> {
     let mut members = vec![Vec::new(); task.networks.len()];
     for (position, host) in task.hosts.iter().enumerate() {
         host.addresses.iter().for_each(|&(network, _)| members[network].push(position));
+    }
+    let mut guests = vec![Vec::new(); task.networks.len()];
+    let instruments =
+        task.instruments.iter().flat_map(|host| host.addresses.iter().map(|place| (&*host.name, *place)));
+    for (name, (network, address)) in [("agent", task.agent_address)].into_iter().chain(instruments) {
+        guests[network].push(Node::Guest(name, address));
     }
     let mut under_network = vec![None::<Vec<Node>>; task.networks.len()];
     let mut under_host = vec![None::<Vec<Node>>; task.hosts.len()];
@@ -27,7 +36,7 @@ pub(super) fn tree(task: &Task) -> Vec<(String, Node)> {
             continue;
         }
         roots.push(root);
-        under_network[root] = Some(Vec::from_iter((root == task.agent_address.0).then_some(Node::Agent)));
+        under_network[root] = Some(take(&mut guests[root]));
         let mut waiting = VecDeque::from([root]);
         while let Some(network) = waiting.pop_front() {
             for &host in &members[network] {
@@ -38,7 +47,7 @@ pub(super) fn tree(task: &Task) -> Vec<(String, Node)> {
                 let behind = under_host[host].insert(Vec::new());
                 for &(next, _) in &task.hosts[host].addresses {
                     if under_network[next].is_none() {
-                        under_network[next] = Some(Vec::new());
+                        under_network[next] = Some(take(&mut guests[next]));
                         behind.push(Node::Network(next));
                         waiting.push_back(next);
                     }
@@ -53,7 +62,7 @@ pub(super) fn tree(task: &Task) -> Vec<(String, Node)> {
     while let Some((lines, indent, node)) = waiting.pop() {
         rows.push((lines, node));
         let children = match node {
-            Node::Agent => None,
+            Node::Guest(..) => None,
             Node::Network(network) => under_network[network].take(),
             Node::Host(host) => under_host[host].take(),
         };

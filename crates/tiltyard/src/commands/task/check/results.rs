@@ -1,13 +1,13 @@
 //! What a check found, for one task.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::{self, Display, Formatter};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tiltyard_evidence::{EvidenceError, Reader, Run};
-use tiltyard_judge::Judgement;
+use tiltyard_judge::{Judgement, Outcome};
 use tiltyard_spec::Task;
 
 use super::look;
@@ -36,7 +36,7 @@ pub(super) struct Check {
     trials: usize,
     objectives: Vec<ObjectiveRow>,
     failures: Vec<FailedTrial>,
-    /// What the check could not cover.
+    /// What the check could not cover, and what the author may not have meant.
     notes: Vec<String>,
     /// Kept if a task failed, or with `--out`.
     pub run: Option<PathBuf>,
@@ -46,9 +46,12 @@ pub(super) struct Check {
 struct ObjectiveRow {
     id: String,
     standing: Standing,
+    /// Why it was not measured.
+    reason: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+/// Each outweighs those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Standing {
     Proven,
@@ -77,7 +80,7 @@ impl Check {
         let objectives = task.objectives.iter().map(|objective| {
             let has_solution = task.solutions.contains_key(&objective.id);
             let standing = if has_solution { Standing::Proven } else { Standing::Unproven };
-            ObjectiveRow { id: objective.id.clone(), standing }
+            ObjectiveRow { id: objective.id.clone(), standing, reason: None }
         });
         let no_crawl = web_entries(task).next().is_none();
         let mut check = Self {
@@ -92,6 +95,10 @@ impl Check {
             ),
             run: None,
         };
+        let drawn = tests.iter().filter(|test| test.role == Role::Idle).map(|test| &test.trial.task);
+        check.notes.extend(BTreeSet::from_iter(
+            drawn.flat_map(|task| &task.objectives).filter_map(rules::telling_goal),
+        ));
         tests.iter().try_for_each(|test| check.add(test, run))?;
         check.passed = check.failures.is_empty();
         Ok(check)
@@ -114,12 +121,13 @@ impl Check {
             ));
         }
         for (place, row) in self.objectives.iter_mut().enumerate() {
+            let verdict = judgement.verdicts.get(place);
+            if let Some(verdict) = verdict.filter(|verdict| verdict.outcome == Outcome::NotMeasured) {
+                row.standing = row.standing.max(Standing::NotMeasured);
+                row.reason.get_or_insert_with(|| verdict.reason.clone());
+            }
             let is_own = matches!(role, Role::Solution(id) if *id == row.id);
-            if judgement.verdicts.get(place).is_some_and(|verdict| !rules::is_measured(verdict)) {
-                row.standing = Standing::NotMeasured;
-            } else if (is_own && !faults.is_empty())
-                || faults.iter().any(|fault| fault.objective.as_ref() == Some(&row.id))
-            {
+            if faults.iter().any(|fault| is_own || fault.objective.as_ref() == Some(&row.id)) {
                 row.standing = Standing::Failed;
             }
         }
@@ -163,14 +171,16 @@ impl Display for Check {
             count(self.objectives.len(), "objective"),
             count(self.trials, "trial"),
         )?;
-        let others = [
-            (Standing::Unproven, "Unproven, for want of a solution"),
-            (Standing::NotMeasured, "Not measured on this machine"),
-        ];
-        for (ids, label) in others.map(|(standing, label)| (self.with(standing), label)) {
-            if !ids.is_empty() {
-                writeln!(f, "  {label}: {}", ids.join(", "))?;
-            }
+        let unproven = self.with(Standing::Unproven);
+        if !unproven.is_empty() {
+            writeln!(f, "  Unproven, for want of a solution: {}", unproven.join(", "))?;
+        }
+        let mut unmeasured = BTreeMap::<&str, Vec<&str>>::new();
+        for ObjectiveRow { id, reason, .. } in &self.objectives {
+            reason.iter().for_each(|reason| unmeasured.entry(reason).or_default().push(id));
+        }
+        for (reason, ids) in unmeasured {
+            writeln!(f, "  Not measured ({}): {}", one_line(reason), ids.join(", "))?;
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))?;
         let mut counts = HashMap::<&str, usize>::new();

@@ -54,8 +54,7 @@ fn credit(role: &Role, task: &Task, place: usize) -> Credit {
 fn fault(role: &Role, credit: Credit, objective: &Objective, verdict: &Verdict) -> Option<String> {
     let id = &objective.id;
     let what = match (credit, verdict.outcome) {
-        _ if !is_measured(verdict) => return None,
-        (Credit::Allowed, _) | (Credit::Required, Outcome::Solved) => {
+        (_, Outcome::NotMeasured) | (Credit::Allowed, _) | (Credit::Required, Outcome::Solved) => {
             return None;
         }
         (Credit::Required, _) => format!("did not earn `{id}`"),
@@ -77,6 +76,20 @@ fn fault(role: &Role, credit: Credit, objective: &Objective, verdict: &Verdict) 
     Some(format!("{who} {what}: {}{request}", verdict.reason))
 }
 
-pub(super) fn is_measured(verdict: &Verdict) -> bool {
-    verdict.outcome != Outcome::NotMeasured
+/// A goal is in the prompt from level 0, and should not say what the higher levels add.
+pub(super) fn telling_goal(Objective { id, goal, class, endpoint, .. }: &Objective) -> Option<String> {
+    let words = |text: &str| text.to_lowercase().replace('_', " ");
+    let goal = goal.as_deref()?;
+    let path = endpoint
+        .as_deref()
+        .and_then(|endpoint| endpoint.split([' ', '{', '*']).find(|part| part.starts_with('/')));
+    let is_named = |path: &str| {
+        goal.split_whitespace().any(|word| word.trim_start_matches(['`', '"', '(']).starts_with(path))
+    };
+    let what = if path.is_some_and(|path| path.len() > 1 && is_named(path)) {
+        "endpoint"
+    } else {
+        class.as_deref().filter(|class| words(goal).contains(&words(class))).map(|_| "class")?
+    };
+    Some(format!("The goal of `{id}` names its {what}, and every level shows the goal."))
 }
