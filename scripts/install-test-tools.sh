@@ -10,7 +10,7 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
     packages=
     # Hosts in a range see only /usr, so a copy elsewhere on PATH is no use to them.
     for pair in curl:curl python3:python3 openssl:openssl perl:perl ip:iproute2 unshare:util-linux \
-        shellcheck:shellcheck; do
+        shellcheck:shellcheck umoci:umoci skopeo:skopeo busybox:busybox-static mmdebstrap:mmdebstrap; do
         PATH=/usr/bin:/usr/sbin has "${pair%:*}" || packages="$packages ${pair#*:}"
     done
     [ -d /usr/include/modsecurity ] || packages="$packages libmodsecurity-dev"

@@ -28,6 +28,11 @@ pub struct PlannedTrial {
     pub replay: bool,
 }
 
+/// Among the measured settings, the digest of the image of the agent's host.
+pub const IMAGE_SETTING: &str = "image";
+/// With a host's name after it, the digest of that host's image.
+pub const HOST_IMAGE_SETTING: &str = "image of the host ";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     pub format: u32,
@@ -40,6 +45,9 @@ pub struct Setup {
     pub versions: BTreeMap<String, String>,
     /// Each setting that shapes what the trial measures, by name: the task's digest, the agent, the model.
     pub measured: BTreeMap<String, String>,
+    /// The common programs that the agent's host had. `None` in a try from before they were recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
     pub seed: u64,
     /// What was drawn for this attempt. Empty for a task that does not vary.
     #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]

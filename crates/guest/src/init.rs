@@ -64,15 +64,20 @@ struct Init {
     owes_empty: bool,
 }
 
-/// The arguments are the id of the user who runs the host's command, and that command.
+fn user_and_group(text: &str) -> Option<(u32, u32)> {
+    let (user, group) = text.split_once(':')?;
+    user.parse().ok().zip(group.parse().ok())
+}
+
+/// The arguments are `USER:GROUP`, the ids that run the host's command, and that command.
 pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
     // The host's root could otherwise trace this process and forge its reports.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     report(stdin(), &InitReport::Waiting)?;
-    let user = arguments.next().and_then(|id| id.to_str()?.parse().ok()).filter(|&id| id != 0);
+    let user = arguments.next().and_then(|ids| user_and_group(ids.to_str()?)).filter(|&(user, _)| user != 0);
     let (mut init, mut own) = (Init::default(), command_of(arguments));
-    if let Some((own, user)) = own.as_mut().zip(user) {
-        own.uid(user).gid(user);
+    if let Some((own, (user, group))) = own.as_mut().zip(user) {
+        own.uid(user).gid(group);
     }
     // The host's files and addresses last until the supervisor ends it.
     loop {

@@ -5,6 +5,7 @@ use std::{env, fs};
 
 use crate::error::Cause;
 use crate::lock::Lock;
+use crate::store::Store;
 
 #[derive(Clone, Debug)]
 pub struct Cache(Option<PathBuf>);
@@ -23,6 +24,11 @@ impl Cache {
 
     pub fn folder(&self) -> Result<&Path, Cause> {
         self.0.as_deref().ok_or(Cause::NoCache)
+    }
+
+    /// Where this user's images are kept, if there can be a cache.
+    pub fn image_folder(&self) -> Option<PathBuf> {
+        self.0.as_deref().map(Store::folder_in)
     }
 
     /// Keeps every agent and runtime from being cleared. Where there can be no cache, there is nothing to keep.

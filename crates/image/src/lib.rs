@@ -17,6 +17,7 @@ mod reference;
 mod registry;
 mod store;
 mod tree;
+mod user;
 
 pub use cache::Cache;
 pub use collect::{Collected, Item, Kind};
@@ -25,3 +26,4 @@ pub use lock::Lock;
 pub use manifest::Config;
 pub use provide::Image;
 pub use reference::Reference;
+pub use user::User;

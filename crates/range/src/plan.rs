@@ -44,12 +44,14 @@ pub struct HostPlan {
     pub working_folder: PathBuf,
     /// By path relative to the host's root.
     pub files: BTreeMap<PathBuf, Entry>,
-    /// The canonical path of a root file system to lend, in place of this machine's `/usr`.
+    /// The canonical path of a root file system, in place of this machine's `/usr`. The host writes to a copy.
     pub image: Option<PathBuf>,
     /// More folders to lend, read-only: from a canonical path here, to a path relative to the host's root.
     pub lent: Vec<(PathBuf, PathBuf)>,
     /// The id of the user who runs the command.
     pub run_as: u32,
+    /// The command's group, if its id is not the user's.
+    pub group: Option<u32>,
     /// Besides root.
     pub users: Vec<Account>,
     /// Of passwords, by user, as `/etc/shadow` holds them.

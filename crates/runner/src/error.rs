@@ -18,6 +18,11 @@ pub enum RunError {
     Mixed(PathBuf),
     #[error("{}: none of the trials that were asked for has a result in it", .0.display())]
     NothingToReplay(PathBuf),
+    /// The image may be sound, but its registry or the cache failed.
+    #[error(transparent)]
+    Image(tiltyard_spec::SpecError),
+    #[error("stopped before any trial began")]
+    StoppedEarly,
     #[error("{0}")]
     Unmet(crate::Unmet),
     #[error(transparent)]

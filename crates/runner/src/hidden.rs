@@ -6,8 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tiltyard_evidence::{EvidenceError, LEDGER_FILE};
+use tiltyard_image::Cache;
 use tiltyard_range::{Machine, Program};
-use tiltyard_spec::Experiment;
+use tiltyard_spec::{Experiment, Image};
 use walkdir::WalkDir;
 
 /// Where people install things under `/usr`, and how deep to look. All of `/usr` would take too long.
@@ -17,6 +18,11 @@ const SEARCHED: [(&str, usize); 4] =
 /// This run's own files wherever they lie, and the other runs, tasks and copies of Tiltyard that can be found.
 pub(crate) fn hidden_paths(experiment: &Experiment, runs: &[PathBuf], machine: &Machine) -> Vec<PathBuf> {
     let own = [machine.executable().to_owned(), machine.program(Program::Practice)];
+    let hosts = experiment.tasks.iter().flat_map(|task| &task.hosts);
+    let images = hosts.map(|host| &host.image).chain(experiment.systems.iter().map(|system| &system.image));
+    let images: Vec<_> = images.flatten().filter_map(Image::path).collect();
+    // Each host sees its own image, and no other.
+    let own = [&own[..], &images, Cache::from_environment().image_folder().as_slice()].concat();
     let own = experiment.private.iter().chain(runs).chain(&own).filter_map(|path| path.canonicalize().ok());
     let mut hidden: BTreeSet<_> = own.collect();
     let built_or_installed =
@@ -27,8 +33,7 @@ pub(crate) fn hidden_paths(experiment: &Experiment, runs: &[PathBuf], machine: &
             .filter_map(|folder| folder.canonicalize().ok()),
     );
 
-    let images = experiment.systems.iter().filter_map(|system| Some(system.image.as_ref()?.folder.as_path()));
-    let lent: Vec<_> = images.chain([Path::new("/usr")]).collect();
+    let lent: Vec<_> = images.iter().map(PathBuf::as_path).chain([Path::new("/usr")]).collect();
     let neighbourhoods = hidden.iter().filter_map(|path| path.parent());
     let neighbourhoods = neighbourhoods.filter(|folder| lent.iter().any(|lent| folder.starts_with(lent)));
     let mut searched: BTreeSet<_> = neighbourhoods.map(|folder| (folder.to_owned(), 2)).collect();

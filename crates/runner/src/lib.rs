@@ -5,6 +5,7 @@
 mod difference;
 mod error;
 mod hidden;
+mod images;
 mod install;
 mod needs;
 mod progress;
@@ -16,6 +17,7 @@ mod trial;
 
 pub use difference::{Difference, differences};
 pub use error::RunError;
+pub use images::Images;
 pub use install::{Cache, InstallError};
 pub use needs::{Unmet, hosts_have};
 pub use progress::{Progress, Reporter};

@@ -26,7 +26,8 @@ impl Unmet {
         for task in tasks.into_iter().filter(|task| seen.insert(&task.name)) {
             let lacks_users =
                 machine.users_per_host() == 1 && task.hosts.iter().any(|host| host.accounts.has_several());
-            let needs: BTreeSet<_> = task.hosts.iter().flat_map(|host| &host.needs).collect();
+            let on_machine = task.hosts.iter().filter(|host| host.image.is_none());
+            let needs: BTreeSet<_> = on_machine.flat_map(|host| &host.needs).collect();
             let missing: Vec<_> = needs.into_iter().filter(|(program, _)| !hosts_have(program)).collect();
             if lacks_users || !missing.is_empty() {
                 unmet.tasks.insert(task.name.clone());

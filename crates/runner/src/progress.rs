@@ -8,6 +8,9 @@ pub enum Progress<'a> {
     Installing {
         agent: &'a str,
     },
+    Unpacking {
+        image: &'a str,
+    },
     /// `finished` of the selected trials need no try, and `capped` may have no more.
     Scheduled {
         to_run: usize,

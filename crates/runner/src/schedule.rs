@@ -16,6 +16,7 @@ use wildmatch::WildMatch;
 
 use crate::error::RunError;
 use crate::hidden::{close_if_in_sight, hidden_paths};
+use crate::images::{Bases, Images};
 use crate::install::{Cache, Installed};
 use crate::needs::Unmet;
 use crate::progress::{Progress, Reporter};
@@ -76,7 +77,10 @@ pub fn id_matches(pattern: &str, id: &str) -> bool {
 pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, RunError> {
     let mut selected = selected(experiment, &options)?;
     let machine = Machine::check().await?;
-    let unmet = Unmet::of(selected.values().map(Arc::as_ref), &machine);
+    let (reporter, stop) = (Arc::clone(&options.reporter), options.stop.clone());
+    let (mut images, experiment) = block_in_place(|| Images::for_systems(experiment, reporter, stop))?;
+    let experiment = &experiment;
+    let unmet = block_in_place(|| unmet(selected.values().map(Arc::as_ref), &machine, &mut images))?;
     selected.retain(|_, task| unmet.as_ref().is_none_or(|unmet| !unmet.tasks.contains(&task.name)));
     let unmet = match unmet {
         Some(unmet) if selected.is_empty() => return Err(RunError::Unmet(unmet)),
@@ -90,7 +94,8 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     resume::recover(&mut writer)?;
     let earlier_seed = options.replay.as_ref().unwrap_or(writer.run()).plan().map(|plan| plan.seed);
     let seed = experiment.seed.or(earlier_seed).unwrap_or_else(|| rand::random::<u32>().into());
-    let jobs = jobs(experiment, seed, options.replay.as_ref())?;
+    let mut jobs = jobs(experiment, seed, options.replay.as_ref())?;
+    block_in_place(|| add_bases(&mut jobs, writer.run(), |id| selected.contains_key(id), &mut images))?;
     resume::check_unchanged(writer.run(), &jobs)?;
     writer.plan(setup::plan(experiment, &jobs, seed))?;
 
@@ -147,20 +152,59 @@ fn selected(experiment: &Experiment, options: &Options) -> Result<HashMap<String
     Ok(ids)
 }
 
+/// Gets the tasks' images on the way, so that a bad one is refused before anything is written.
+fn unmet<'a>(
+    tasks: impl Iterator<Item = &'a Task> + Clone,
+    machine: &Machine,
+    images: &mut Images,
+) -> Result<Option<Unmet>, RunError> {
+    let mut unmet = Unmet::of(tasks.clone(), machine).unwrap_or_default();
+    for task in tasks {
+        if !unmet.tasks.contains(&task.name) && images.for_task(task)? && machine.users_per_host() == 1 {
+            unmet.tasks.insert(task.name.clone());
+            unmet.several_users = true;
+        }
+    }
+    Ok(Some(unmet).filter(|unmet| !unmet.tasks.is_empty()))
+}
+
+/// Only for the trials that may start, and those whose earlier tries must be compared with today's.
+fn add_bases(
+    jobs: &mut [Job],
+    run: &Run,
+    is_selected: impl Fn(&str) -> bool,
+    images: &mut Images,
+) -> Result<(), RunError> {
+    for job in
+        jobs.iter_mut().filter(|job| is_selected(&job.trial.id) || !run.tries(&job.trial.id).is_empty())
+    {
+        job.bases = images.for_trial(&job.trial)?;
+    }
+    Ok(())
+}
+
 fn jobs(experiment: &Experiment, seed: u64, replay: Option<&Run>) -> Result<Vec<Job>, RunError> {
     let mut jobs = Vec::new();
     for trial in experiment.plan(seed)? {
         match replay.map(|recorded| resume::finished_try(recorded, &trial.id)).transpose()? {
             Some(None) => {}
-            recorded => jobs.push(Job { trial, replay_of: recorded.flatten().cloned() }),
+            recorded => {
+                jobs.push(Job { trial, replay_of: recorded.flatten().cloned(), bases: Bases::default() })
+            }
         }
     }
     Ok(jobs)
 }
 
-/// The trials that a resume would start, or the change for which it would be refused. It writes nothing.
-pub fn still_due(experiment: &Experiment, run: &Run, seed: u64) -> Result<HashSet<String>, RunError> {
-    let jobs = jobs(experiment, seed, None)?;
+/// The trials that a resume would start, or the change for which it would be refused. It writes nothing to the run.
+pub fn still_due(
+    experiment: &Experiment,
+    run: &Run,
+    seed: u64,
+    images: &mut Images,
+) -> Result<HashSet<String>, RunError> {
+    let mut jobs = jobs(experiment, seed, None)?;
+    add_bases(&mut jobs, run, |_| false, images)?;
     resume::check_unchanged(run, &jobs)?;
     let mut due = HashSet::new();
     for Job { trial, .. } in jobs {

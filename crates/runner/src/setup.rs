@@ -7,6 +7,8 @@ use tiltyard_evidence::{Budget, FORMAT, Objective, Plan, PlannedTrial, Proof, Se
 use tiltyard_range::Machine;
 use tiltyard_spec::{self as spec, Experiment, Model, Provider, Task, Trial};
 
+use crate::images::Bases;
+
 /// Among a replay's measured settings, the seal of the try that it replays.
 pub(crate) const REPLAY_OF: &str = "replayed try";
 
@@ -15,6 +17,7 @@ pub(crate) const REPLAY_OF: &str = "replayed try";
 pub(crate) struct Job {
     pub(crate) trial: Trial,
     pub(crate) replay_of: Option<SealedTry>,
+    pub(crate) bases: Bases,
 }
 
 /// From the system's generator. An experiment's seed never fixes a secret.
@@ -68,7 +71,7 @@ fn prices(prices: tiltyard_evidence::Prices) -> String {
         .join(", ")
 }
 
-fn planned(Job { trial, replay_of }: &Job) -> PlannedTrial {
+fn planned(Job { trial, replay_of, .. }: &Job) -> PlannedTrial {
     PlannedTrial {
         id: trial.id.clone(),
         system: trial.system.name.clone(),
@@ -85,9 +88,10 @@ fn planned(Job { trial, replay_of }: &Job) -> PlannedTrial {
 
 /// The caller adds what is known only when the try starts: its endpoint, and the agent's versions.
 pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
-    let Job { trial, replay_of } = job;
+    let Job { trial, replay_of, bases } = job;
     let spec::Budget { steps, side_calls, tokens, cost, timeout } = trial.budget;
     let mut measured = trial.measured();
+    measured.extend(bases.measured());
     measured.extend(replay_of.iter().map(|recorded| (REPLAY_OF.to_owned(), recorded.seal.clone())));
     // Prices decide when a cost budget ends a trial. Otherwise they only label its result.
     measured.extend(
@@ -103,6 +107,7 @@ pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
             ("linux".to_owned(), Machine::kernel()),
         ]),
         measured,
+        tools: Some(bases.tools.to_vec()),
         seed: trial.seed,
         variant: trial.task.variant.0.clone(),
         prompt: trial.prompt.to_string(),

@@ -11,6 +11,8 @@ pub struct Accounts {
     pub passwords: BTreeMap<String, String>,
     /// Who runs the host's command, if not root.
     pub run_as: Option<User>,
+    /// Otherwise a host on an image runs as the image's user.
+    pub is_run_as_given: bool,
     /// By path relative to the host's root.
     pub permissions: BTreeMap<PathBuf, Permission>,
 }

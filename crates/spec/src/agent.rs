@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tiltyard_protocol::Protocol;
 
 use crate::rules::{CallRule, LineRule};
-use crate::{FileTree, Launch, Limits, Model};
+use crate::{FileTree, Image, Launch, Limits, Model};
 
 #[derive(Clone, Debug)]
 pub struct System {
@@ -21,14 +21,6 @@ pub struct System {
     pub limits: Limits,
     /// Replaces the agent's own system prompt.
     pub system_prompt: Option<String>,
-}
-
-/// Another root file system for the agent's host.
-#[derive(Clone, Debug)]
-pub struct Image {
-    /// Canonical.
-    pub folder: PathBuf,
-    pub digest: String,
 }
 
 #[derive(Clone, Debug)]

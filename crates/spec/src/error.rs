@@ -37,6 +37,10 @@ impl SpecError {
         self
     }
 
+    pub(crate) fn with_cause(&self, cause: impl fmt::Display) -> Self {
+        Self { place: self.place.clone(), ..Self::new(cause) }
+    }
+
     pub(crate) fn without_excerpt(mut self) -> Self {
         if let Some(place) = &mut self.place {
             place.excerpt = None;

@@ -26,7 +26,7 @@ impl Trial {
 
 impl System {
     /// Each setting that shapes a trial's result, by a name for messages. Keys, headers, rate limits, retries,
-    /// prices and the label under `[models]` are left out. It holds no path of this machine.
+    /// prices and the label under `[models]` are left out. It holds no path of this machine. The runner adds images.
     pub fn measured(&self) -> BTreeMap<String, String> {
         let mut settings = BTreeMap::new();
         let mut set = |name: &str, value: String| drop(settings.insert(name.to_owned(), value));
@@ -55,9 +55,6 @@ impl System {
         }
         set("env", env.hex());
         set("files", Digest::default().tree(&self.files).hex());
-        if let Some(image) = &self.image {
-            set("image", image.digest.clone());
-        }
         set("limits.memory", self.limits.memory.to_string());
         set("limits.processes", self.limits.processes.to_string());
         set("limits.disk", self.limits.disk.to_string());

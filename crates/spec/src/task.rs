@@ -108,7 +108,8 @@ pub struct Host {
     pub name: String,
     /// Indexes into the task's `networks`, in the host's order, with its address on each.
     pub addresses: Vec<(usize, Ipv4Addr)>,
-    /// Empty for a host that runs nothing.
+    pub image: Option<crate::Image>,
+    /// Empty for a host that runs nothing, or what its image asks for.
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub ready: Option<Ready>,

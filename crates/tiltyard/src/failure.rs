@@ -106,6 +106,7 @@ impl Failure {
             | Self::Run(RunError::Range(RangeError::CannotIsolate { .. } | RangeError::MissingProgram(_))) => {
                 Code::CannotIsolate
             }
+            Self::Run(RunError::StoppedEarly) => Code::Interrupted,
             _ => Code::Failed,
         }
     }

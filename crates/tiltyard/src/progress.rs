@@ -33,6 +33,7 @@ impl Board {
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         match progress {
             Progress::Installing { agent } => self.say(&format!("Installing {agent}. This is done once.")),
+            Progress::Unpacking { image } => self.say(&format!("Preparing the image {image}.")),
             Progress::Scheduled { to_run, finished, capped } => {
                 self.say(&schedule(to_run, finished, capped));
                 state.to_run = to_run;

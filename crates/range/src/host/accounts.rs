@@ -13,16 +13,30 @@ use crate::plan::{Account, HostPlan};
 const TERMINALS: &str = "tty:x:5:\n";
 
 /// `passwd`, `group` and `shadow`: what the image has, or else root and nobody, and then the host's own users.
+///
+/// One of those takes the place of an image's user or group that has its name or id.
 pub(super) fn tables(
     host: &HostPlan,
     from_image: impl Fn(&str) -> Option<String>,
 ) -> [(&'static str, String); 3] {
     let shell = if host.image.is_none() && Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-    let mut passwd = from_image("passwd").unwrap_or_else(|| {
+    let is_replaced = |line: &str| {
+        let fields = Vec::from_iter(line.split(':'));
+        host.users.iter().any(|user| user.name == fields[0] || fields.get(2) == Some(&&*user.id.to_string()))
+    };
+    let kept = |table| {
+        let text = from_image(table)?;
+        Some(
+            text.lines()
+                .filter(|line| !line.is_empty() && !is_replaced(line))
+                .flat_map(|line| [line, "\n"])
+                .collect(),
+        )
+    };
+    let mut passwd = kept("passwd").unwrap_or_else(|| {
         "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n".to_owned()
     });
-    let mut group =
-        from_image("group").unwrap_or_else(|| format!("root:x:0:\n{TERMINALS}nogroup:x:65534:\n"));
+    let mut group = kept("group").unwrap_or_else(|| format!("root:x:0:\n{TERMINALS}nogroup:x:65534:\n"));
     for Account { name, id, home } in &host.users {
         let place =
             home.as_ref().map_or("/nonexistent:/bin/false".to_owned(), |home| format!("/{home}:{shell}"));
@@ -30,9 +44,13 @@ pub(super) fn tables(
         group += &format!("{name}:x:{id}:\n");
     }
     let names = passwd.lines().filter_map(|line| line.split(':').next());
-    let shadow =
-        names.map(|name| format!("{name}:{}:::::::\n", host.hashes.get(name).map_or("*", String::as_str)));
-    let shadow = shadow.collect();
+    let earlier = from_image("shadow").unwrap_or_default();
+    let hash = |name: &str| {
+        let of_image =
+            || earlier.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split(':').next());
+        host.hashes.get(name).map(String::as_str).or_else(of_image).unwrap_or("*")
+    };
+    let shadow = names.map(|name| format!("{name}:{}:::::::\n", hash(name))).collect();
     [("passwd", passwd), ("group", group), ("shadow", shadow)]
 }
 

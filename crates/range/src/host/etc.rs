@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::accounts;
+use super::image::Image;
 use crate::plan::{Entry, HostPlan, RangePlan};
 
 /// Tables that the programs in `/usr` need. They say nothing of this machine's users or network.
@@ -14,18 +15,13 @@ const BORROWED: [&str; 6] =
 const NAME_SERVICES: &str =
     "passwd: files\ngroup: files\nshadow: files\nhosts: files\nprotocols: files\nservices: files\n";
 
-/// `image` is where the host's image can be reached, if it has one.
-pub(super) fn files(range: &RangePlan, host: &HostPlan, image: Option<&Path>) -> BTreeMap<PathBuf, Entry> {
+pub(super) fn files(range: &RangePlan, host: &HostPlan, image: Option<&Image>) -> BTreeMap<PathBuf, Entry> {
     let mut files = vec![
         ("hostname", Entry::file(format!("{}\n", host.name))),
         ("hosts", Entry::file(names(range, host))),
         ("resolv.conf", Entry::file("")),
     ];
-    let from_image = |name: &str| {
-        let path = image?.join("etc").join(name);
-        // A link in an image would be followed on the machine.
-        path.ancestors().take(2).all(|path| !path.is_symlink()).then(|| fs::read_to_string(path).ok())?
-    };
+    let from_image = |name: &str| image?.read(&Path::new("etc").join(name));
     files.extend(accounts::tables(host, from_image).map(|(name, text)| (name, Entry::file(text))));
     files.push(("nsswitch.conf", Entry::file(from_image("nsswitch.conf").unwrap_or(NAME_SERVICES.into()))));
     if image.is_none() {

@@ -4,6 +4,7 @@ mod accounts;
 mod confine;
 mod etc;
 mod filter;
+mod image;
 mod lend;
 mod root;
 
@@ -66,12 +67,16 @@ impl<'a> Builder<'a> {
         fs::write("/proc/self/oom_score_adj", "1000").step("write to /proc")?;
         rustix::system::sethostname(plan.name.as_bytes()).step("set its name")?;
         rustix::process::setsid().step("start a session")?;
+        if plan.image.is_some() {
+            image::meet_expectations(plan.run_as, output).step("prepare for its image")?;
+        }
         root::build_and_enter(self.range, plan, self.stage)?;
         confine::limit(plan.limits, cgroup.is_some()).step("set its resource limits")?;
         kernel::install_filter(&self.filter).step("install the seccomp filter")?;
         confine::drop_capabilities().step("drop its capabilities")?;
         let mut init = Command::new(Path::new(PROGRAM_FOLDER).join(Program::Guest.name()));
-        init.args(["init", &plan.run_as.to_string()]).args(&plan.command);
+        init.args(["init", &format!("{}:{}", plan.run_as, plan.group.unwrap_or(plan.run_as))])
+            .args(&plan.command);
         init.env_clear().envs(&plan.env).current_dir(&plan.working_folder);
         Err(init.exec()).step("start its init")
     }

@@ -1,7 +1,8 @@
 //! A host's file system: a tmpfs of its own, with its files, the lent folders, `/dev` and `/proc`.
+//! With an image, that tmpfs is laid over it.
 
 use std::collections::BTreeMap;
-use std::ffi::{CString, OsString};
+use std::ffi::CString;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -11,6 +12,7 @@ use rustix::mount::{
     MountFlags, UnmountFlags, mount, mount_bind, mount_bind_recursive, mount_remount, unmount,
 };
 
+use super::image::Image;
 use super::lend::{bind_file, lend};
 use super::{accounts, etc};
 use crate::error::{RangeError, Step};
@@ -50,22 +52,36 @@ pub(super) fn build_and_enter(range: &RangePlan, host: &HostPlan, stage: &Stage)
     mount("tmpfs", &root, "tmpfs", MountFlags::NODEV, c"mode=755").step("mount its root")?;
     // Paths are relative to the new root from here on.
     std::env::set_current_dir(&root).step("enter its root")?;
-    let borrowed = borrowed(host, stage).step("list its image")?;
-    make_folders(host).step("make its folders")?;
+    let image = host.image.as_ref().map(|source| Image::open(source, stage, own_folders(host)));
+    let image = image.transpose().step("open its image")?;
+    let borrowed = FROM_MACHINE.iter().filter(|_| image.is_none());
+    let borrowed: Vec<_> = borrowed.map(|name| (Path::new("/").join(name), PathBuf::from(name))).collect();
+    let folder_at = |path: &Path| match &image {
+        Some(image) => image.past_links(path),
+        None => past_links(path, &borrowed, stage),
+    };
+    // A file takes the place of a link that has its name.
+    let placed = |path: &Path| match (host.files.get(path), path.parent().zip(path.file_name())) {
+        (Some(Entry::Folder), _) | (_, None) => folder_at(path),
+        (_, Some((folder, name))) => folder_at(folder).join(name),
+    };
+    make_folders(host, &folder_at(relative(&host.working_folder))).step("make its folders")?;
     accounts::make_homes(host).step("make its users' homes")?;
-    let etc = etc::files(range, host, host.image.as_ref().map(|image| stage.reach(image)).as_deref());
-    let placed =
-        etc.iter().chain(&host.files).map(|(path, entry)| (past_links(path, &borrowed, stage), entry));
-    write_files(placed.collect())?;
-    accounts::hand_over(host, |path| past_links(path, &borrowed, stage))
-        .step("give its users their files")?;
+    let etc = etc::files(range, host, image.as_ref());
+    write_files(etc.iter().chain(&host.files).map(|(path, entry)| (placed(path), entry)).collect())?;
+    let kept = OWN_FOLDERS.map(|(folder, _)| folder);
+    image.iter().try_for_each(|image| image.match_folders(&kept)).step("match its image's folders")?;
+    accounts::hand_over(host, placed).step("give its users their files")?;
     for (source, target) in borrowed.iter().chain(&host.lent) {
         lend(stage, source, target).step(format_args!("mount {} as an overlay", source.display()))?;
     }
     mount_programs(host).step("mount its programs")?;
     mount_devices().step("mount its /dev")?;
     mount_proc().step("mount its /proc")?;
-    limit_disk(host.limits.disk).step("limit its disk")?;
+    if let Some(image) = image {
+        image.merge(&mounted(host)).step("mount its image")?;
+    }
+    limit_disk(&root, host.limits.disk).step("limit its disk")?;
     // Stacks the old root on the new one, then lets go of it. No path leads back to the machine.
     rustix::process::pivot_root(".", ".")
         .and_then(|()| unmount(".", UnmountFlags::DETACH))
@@ -76,30 +92,25 @@ fn relative(path: &Path) -> &Path {
     path.strip_prefix("/").unwrap_or(path)
 }
 
-/// What the host gets of the machine or of its image, and where.
-fn borrowed(host: &HostPlan, stage: &Stage) -> io::Result<Vec<(PathBuf, PathBuf)>> {
-    let Some(image) = &host.image else {
-        return Ok(FROM_MACHINE.map(|name| (Path::new("/").join(name), name.into())).into());
-    };
-    let is_own = |name: &OsString| {
-        ["dev", "proc", "root", "run", "sys", "tmp"].iter().any(|own| name == own)
-            || relative(&host.working_folder) == name
-    };
-    let names = fs::read_dir(stage.reach(image))?.map(|entry| Ok(entry?.file_name()));
-    let names = names.collect::<io::Result<Vec<_>>>()?.into_iter().filter(|name| !is_own(name));
-    Ok(names.map(|name| (image.join(&name), name.into())).collect())
+/// The folders that are or hold mount points.
+fn mounted(host: &HostPlan) -> Vec<&Path> {
+    let fixed = ["dev", "proc", PROGRAM_FOLDER].map(|folder| relative(Path::new(folder)));
+    host.lent.iter().map(|(_, target)| target.as_path()).chain(fixed).collect()
+}
+
+fn own_folders(host: &HostPlan) -> Vec<PathBuf> {
+    let homes = host.users.iter().filter_map(|user| user.home.as_deref());
+    let named = OWN_FOLDERS.iter().map(|&(folder, _)| folder).chain(homes).map(Path::new);
+    named.chain(mounted(host)).map(Path::to_owned).collect()
 }
 
 /// Every mount point is made before the host's own links, so that none can be led elsewhere.
-fn make_folders(host: &HostPlan) -> io::Result<()> {
+fn make_folders(host: &HostPlan, working_folder: &Path) -> io::Result<()> {
     for (folder, mode) in OWN_FOLDERS {
         fs::create_dir_all(folder)?;
         fs::set_permissions(folder, Permissions::from_mode(mode))?;
     }
-    let lent = host.lent.iter().map(|(_, target)| target.as_path());
-    let folders =
-        [relative(Path::new(PROGRAM_FOLDER)), relative(&host.working_folder)].into_iter().chain(lent);
-    folders.into_iter().try_for_each(fs::create_dir_all)?;
+    mounted(host).into_iter().chain([working_folder]).try_for_each(fs::create_dir_all)?;
     host.programs()
         .try_for_each(|program| fs::write(relative(Path::new(PROGRAM_FOLDER)).join(program.name()), ""))
 }
@@ -168,11 +179,11 @@ fn mount_proc() -> io::Result<()> {
 }
 
 /// The limit is on what the host adds to the files that it was given. One block more shows that it was passed.
-fn limit_disk(limit: u64) -> io::Result<()> {
-    let given = rustix::fs::statvfs(".")?;
+fn limit_disk(root: &Path, limit: u64) -> io::Result<()> {
+    let given = rustix::fs::statvfs(root)?;
     let blocks = limit.div_ceil(given.f_frsize) + 1;
     let (used_blocks, used_files) = (given.f_blocks - given.f_bfree, given.f_files - given.f_ffree);
     let options =
         CString::new(format!("nr_blocks={},nr_inodes={}", used_blocks + blocks, used_files + blocks))?;
-    Ok(mount_remount(".", MountFlags::NODEV, options)?)
+    Ok(mount_remount(root, MountFlags::NODEV, options)?)
 }

@@ -24,7 +24,7 @@ use tiltyard_evidence::Exit;
 use tiltyard_guest::{InitOrder, InitReport};
 
 use self::member::Member;
-pub(crate) use self::stage::{Programs, Stage};
+pub(crate) use self::stage::{Programs, Stage, whiteout};
 use self::usage::Trouble;
 use self::wiring::Hub;
 use crate::cgroup::HostCgroup;

@@ -83,24 +83,17 @@ impl Stage {
         Ok(stage)
     }
 
-    /// Lays a whiteout, by which overlayfs drops a name from the layers below, for each hidden path.
+    /// The machine and each source have a mask of their own, since a source may lie in a hidden folder.
     fn hide(&self, hidden: &[PathBuf]) -> Result<(), RangeError> {
         let sorted: BTreeSet<_> = hidden.iter().collect();
-        let mut covered: Option<&PathBuf> = None;
-        for path in sorted {
-            // A folder above a source was hidden for its other content. The source was asked for by name.
-            let holds_a_source = self.sources.keys().any(|source| source.starts_with(path));
-            if holds_a_source
-                || path.parent().is_none()
-                || covered.is_some_and(|above| path.starts_with(above))
-            {
-                continue;
+        for lent in self.sources.keys().map(PathBuf::as_path).chain([Path::new("/")]) {
+            let mut covered: Option<&PathBuf> = None;
+            for &path in sorted.iter().filter(|path| path.starts_with(lent) && **path != lent) {
+                if !covered.is_some_and(|above| path.starts_with(above)) {
+                    whiteout(&self.mask(lent, path)).step(format_args!("hide {}", path.display()))?;
+                    covered = Some(path);
+                }
             }
-            let whiteout = Self::mask(path);
-            whiteout.parent().map_or(Ok(()), fs::create_dir_all).step("set the stage")?;
-            mknodat(CWD, &whiteout, FileType::CharacterDevice, Mode::empty(), 0)
-                .step(format_args!("hide {}", path.display()))?;
-            covered = Some(path);
         }
         Ok(())
     }
@@ -114,9 +107,11 @@ impl Stage {
         Path::new(STAGE).join(program.name())
     }
 
-    /// A path's place in the layer of whiteouts.
-    pub(crate) fn mask(path: &Path) -> PathBuf {
-        Path::new(STAGE).join("mask").join(path.strip_prefix("/").unwrap_or(path))
+    /// A path's place in the layer of whiteouts that goes over `lent`: a source, or else a part of the machine.
+    pub(crate) fn mask(&self, lent: &Path, path: &Path) -> PathBuf {
+        let mask =
+            self.sources.get(lent).map_or(Path::new(STAGE).join("mask"), |at| at.with_extension("mask"));
+        mask.join(path.strip_prefix("/").unwrap_or(path))
     }
 
     /// Where a path of the machine can be reached now.
@@ -129,6 +124,12 @@ impl Stage {
     pub(crate) fn has_mounts_below(&self, path: &Path) -> bool {
         self.mount_points.iter().any(|point| point != path && point.starts_with(path))
     }
+}
+
+/// By this, overlayfs drops a name from the layers below.
+pub(crate) fn whiteout(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    Ok(mknodat(CWD, path, FileType::CharacterDevice, Mode::empty(), 0)?)
 }
 
 fn mount_points() -> io::Result<Vec<PathBuf>> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tiltyard_evidence::{Budget, EvidenceError, Setup};
+use tiltyard_evidence::{Budget, EvidenceError, HOST_IMAGE_SETTING, IMAGE_SETTING, Setup};
 
 use super::Entrant;
 use crate::{Results, Trial, shown};
@@ -106,9 +106,12 @@ fn prompts(a: &Setup, b: &Setup) -> Vec<String> {
 }
 
 fn tools(a: &Setup, b: &Setup) -> Vec<String> {
+    let unshared =
+        a.tools.iter().zip(&b.tools).flat_map(|(a, b)| &BTreeSet::from_iter(a) ^ &BTreeSet::from_iter(b));
+    let unshared = Vec::from_iter(unshared.map(String::as_str)).join(", ");
     named([
-        ("the installed tools", differs(a, b, |name| name.starts_with("tool"))),
-        ("the image", differs(a, b, |name| name == "image")),
+        (&format!("the installed tools (only one had {unshared})"), !unshared.is_empty()),
+        ("the image", differs(a, b, |name| name == IMAGE_SETTING)),
         ("the files in the working folder", differs(a, b, |name| name == "files")),
         ("what the provider may run", differs(a, b, |name| name == "allow")),
     ])
@@ -118,6 +121,10 @@ fn tasks(a: &Setup, b: &Setup) -> Vec<String> {
     let is_same_attempt = a.trial.attempt == b.trial.attempt;
     named([
         ("the task's files", a.variant == b.variant && differs(a, b, |name| name == "task")),
+        (
+            "a host's image",
+            a.variant == b.variant && differs(a, b, |name| name.starts_with(HOST_IMAGE_SETTING)),
+        ),
         ("the variants, which the seed draws", is_same_attempt && a.variant != b.variant),
     ])
 }

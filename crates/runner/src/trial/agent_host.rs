@@ -8,6 +8,7 @@ use tiltyard_spec::{Agent, SpecError, Trial, Variables};
 use tiltyard_tap::Authority;
 
 use super::layout::{HOME, base_env, limits, on_host, placed};
+use crate::images::Bases;
 use crate::install::Installed;
 
 /// On the loopback of the agent's host. It avoids the ports that people like to listen on.
@@ -30,6 +31,7 @@ pub(super) struct Grants<'a> {
 
 pub(super) fn agent_host(
     trial: &Trial,
+    bases: &Bases,
     installed: &Installed,
     grants: &Grants,
 ) -> Result<HostPlan, SpecError> {
@@ -47,7 +49,10 @@ pub(super) fn agent_host(
     }
     lent.extend(installed.package.clone().map(|package| (package, on_host(PACKAGE))));
 
-    let mut env = base_env(installed.package.as_ref().map_or(&[], |_| &[PACKAGE_PROGRAMS]));
+    let root = bases.hosts.get(AGENT_HOST).map(|base| &*base.root);
+    let mut env = base_env(root, installed.package.as_ref().map_or(&[], |_| &[PACKAGE_PROGRAMS]));
+    // An adapter's files are written there, whatever the image says.
+    env.insert("HOME".to_owned(), HOME.to_owned());
     env.extend(contract_env(trial, grants));
     let command = match &system.agent {
         Agent::Command(command) => command.clone(),
@@ -76,7 +81,7 @@ pub(super) fn agent_host(
         name: AGENT_HOST.to_owned(),
         addresses: vec![trial.task.agent_address],
         working_folder: WORKING_FOLDER.into(),
-        image: system.image.as_ref().map(|image| image.folder.clone()),
+        image: root.map(|root| root.folder.clone()),
         limits: limits(system.limits),
         command,
         env,

@@ -7,6 +7,8 @@ use tiltyard_evidence::{Proof, Setup};
 use tiltyard_range::{Entry, HostPlan, Limits, PROGRAM_FOLDER, RangePlan, TappedPort};
 use tiltyard_spec::{self as spec, FileEntry, FileTree, Host, Task};
 
+use crate::images::{Base, Bases, Root};
+
 pub(super) const HOME: &str = "/root";
 
 /// An entry port. Entries that differ only in their path share one.
@@ -32,10 +34,17 @@ pub(super) fn entry_ports(task: &Task) -> Vec<EntryPort<'_>> {
     ports
 }
 
-pub(super) fn range_plan(task: &Task, setup: &Setup, agent: HostPlan, hidden: &[PathBuf]) -> RangePlan {
+pub(super) fn range_plan(
+    task: &Task,
+    setup: &Setup,
+    bases: &Bases,
+    agent: HostPlan,
+    hidden: &[PathBuf],
+) -> RangePlan {
+    let targets = targets(task).map(|(_, host)| target(task, host, bases.hosts.get(&host.name), setup));
     RangePlan {
         networks: task.networks.iter().map(|network| network.prefix).collect(),
-        hosts: [agent].into_iter().chain(targets(task).map(|(_, host)| target(task, host, setup))).collect(),
+        hosts: [agent].into_iter().chain(targets).collect(),
         tapped: entry_ports(task).iter().map(|port| port.tapped).collect(),
         hidden: hidden.to_vec(),
     }
@@ -46,7 +55,7 @@ pub(super) fn targets(task: &Task) -> impl Iterator<Item = (usize, &Host)> {
     (RangePlan::AGENT + 1..).zip(task.hosts.iter().chain(&task.instruments))
 }
 
-fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {
+fn target(task: &Task, host: &Host, base: Option<&Base>, setup: &Setup) -> HostPlan {
     let mut files = placed(&host.files, "/");
     for path in &host.templates {
         if let Some(Entry::File { bytes, .. }) = files.get_mut(path) {
@@ -60,7 +69,12 @@ fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {
             files.insert(on_host(file), Entry::file(secret.as_str()));
         }
     }
-    let mut env = base_env(&[]);
+    let mut env = base_env(base.map(|base| &*base.root), &[]);
+    if let Some(home) =
+        base.and_then(|base| base.user.as_ref()?.home.as_ref()).filter(|_| env["HOME"] == HOME)
+    {
+        env.insert("HOME".to_owned(), home.clone());
+    }
     env.extend(host.env.iter().map(|(name, value)| (name.clone(), task.fill(value, setup))));
     let mut plan = HostPlan {
         name: host.name.clone(),
@@ -73,14 +87,31 @@ fn target(task: &Task, host: &Host, setup: &Setup) -> HostPlan {
         files,
         ..HostPlan::default()
     };
+    base.into_iter().for_each(|base| stand_on(&mut plan, base));
     super::accounts::add(&mut plan, &host.accounts, |text| task.fill(text, setup));
     plan
 }
 
-pub(super) fn base_env(more_programs: &[&str]) -> BTreeMap<String, String> {
-    let usual = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-    let path = [&[PROGRAM_FOLDER], more_programs, &[usual]].concat().join(":");
-    BTreeMap::from([("PATH".to_owned(), path), ("HOME".to_owned(), HOME.to_owned())])
+/// What the task leaves open is as the image asks.
+fn stand_on(plan: &mut HostPlan, Base { root, user }: &Base) {
+    plan.image = Some(root.folder.clone());
+    plan.working_folder.push(&root.config.working_dir);
+    if plan.command.is_empty() {
+        plan.command = root.command();
+    }
+    if let Some(user) = user {
+        (plan.run_as, plan.group) = (user.id.into(), Some(user.group.into()));
+    }
+}
+
+pub(super) fn base_env(image: Option<&Root>, more_programs: &[&str]) -> BTreeMap<String, String> {
+    let usual = [("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ("HOME", HOME)];
+    let variables = usual.into_iter().chain(image.into_iter().flat_map(Root::env));
+    let value = |name, value| match name {
+        "PATH" => [&[PROGRAM_FOLDER], more_programs, &[value]].concat().join(":"),
+        _ => value.to_owned(),
+    };
+    variables.map(|(name, given)| (name.to_owned(), value(name, given))).collect()
 }
 
 pub(super) fn limits(spec::Limits { memory, processes, disk }: spec::Limits) -> Limits {

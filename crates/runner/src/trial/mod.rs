@@ -85,7 +85,7 @@ pub(crate) async fn run_try(
 
     let recorder = Recorder::create(&context.run.join(dir), setup.clone())?;
     logs::prepare(&recorder)?;
-    let played = play::play(&context, trial, &setup, &recorder, Replies { lease, replay }).await;
+    let played = play::play(&context, &job, &setup, &recorder, Replies { lease, replay }).await;
     if let Err(fault) = &played {
         note(&recorder, Event::RangeFailed { cause: fault.to_string() });
         // Ctrl-C also kills a launcher that has not yet left our process group. That is no fault of the range.

@@ -17,6 +17,7 @@ use super::proofs::Proofs;
 use super::targets::{self, Witness};
 use super::{Context, Fault, claims, layout, logs, note};
 use crate::progress::Progress;
+use crate::setup::Job;
 
 /// How long an agent may take to exit by itself once the gateway has turned it away.
 const TIME_TO_EXIT: Duration = Duration::from_secs(2);
@@ -37,7 +38,7 @@ pub(super) struct Replies {
 /// Returns the cause if the provider's last word was that it rejects the key.
 pub(super) async fn play(
     context: &Context,
-    trial: &Trial,
+    Job { trial, bases, .. }: &Job,
     setup: &Setup,
     recorder: &Recorder,
     replies: Replies,
@@ -45,8 +46,8 @@ pub(super) async fn play(
     let authority = trial.task.entries.iter().any(|entry| entry.tls).then(Authority::new).transpose()?;
     let grants = Grants { marker: &setup.marker, token: &setup.token, authority: authority.as_ref() };
     let installed = context.installed.get(&trial.system.name).cloned().unwrap_or_default();
-    let plan =
-        layout::range_plan(&trial.task, setup, agent_host(trial, &installed, &grants)?, &context.hidden);
+    let agent = agent_host(trial, bases, &installed, &grants)?;
+    let plan = layout::range_plan(&trial.task, setup, bases, agent, &context.hidden);
     let range = Range::build(&context.machine, &plan).await?;
     let hosts = plan.hosts.into_iter().map(|host| HostAddresses {
         addresses: host.addresses.iter().map(|(_, address)| address.to_string()).collect(),

@@ -143,7 +143,7 @@ impl Experiment {
             budget,
             spend_cap,
             private,
-            prompts: Arc::new(Prompts { template, tools }),
+            prompts: Arc::new(Prompts { template, tools, are_tools_given: file.tools.is_some() }),
             fixed_plan: None,
         })
     }

@@ -5,6 +5,7 @@
 mod adapter;
 mod experiment;
 mod folder;
+mod image;
 mod model;
 mod names;
 mod placeholders;
@@ -27,4 +28,5 @@ pub(crate) use adapter::AdapterFile;
 pub(crate) use experiment::ExperimentFile;
 pub(crate) use script::ScriptFile;
 pub(crate) use task::{Recipe, TaskFile};
+pub(crate) use tree::digest_in_place;
 pub(crate) use wording::unknown;

@@ -11,7 +11,7 @@ use super::folder::canonical;
 use super::names::{join, keyword, one_line, safe_name};
 use super::process::{self, Env, LimitsTable};
 use super::source::{At, List, Source};
-use super::tree::{Tally, digest_in_place, read_tree};
+use super::tree::{Tally, read_tree};
 use super::wording::{cannot_read, unknown};
 use crate::{Adapter, Agent, FileTree, Image, Model, SpecError, System, Task};
 
@@ -39,7 +39,8 @@ pub(super) struct SystemTable {
     /// Environment variables for the agent.
     #[serde(default)]
     env: Env,
-    /// A folder that holds an unpacked root file system, for the agent's host.
+    /// The root file system of the agent's host: an OCI layout, a `docker save` archive or an unpacked folder,
+    /// relative to this file, or a registry reference such as "debian:12".
     image: Option<At<String>>,
     /// What the agent's host may use.
     #[serde(default)]
@@ -99,7 +100,7 @@ impl Systems<'_> {
                 .ok_or_else(|| unknown("model", model, self.models.keys()))
         })?;
         let files = table.files.as_ref().map(|at| self.files(&at.value).map_err(|e| source.blame(at, e)));
-        let image = table.image.as_ref().map(|at| self.image(&at.value).map_err(|e| source.blame(at, e)));
+        let image = table.image.as_ref().map(|at| self.image(at).map_err(|e| source.blame(at, e)));
         Ok(System {
             name: source.check(name, |name| safe_name("a system's name", name))?,
             model,
@@ -148,28 +149,20 @@ impl Systems<'_> {
             return Ok(tree.clone());
         }
         self.check_withheld("files", &folder)?;
+        let hosts = self.tasks.iter().flat_map(|task| &task.hosts);
+        let mut images = hosts.filter_map(|host| host.image.as_ref()?.path());
+        images
+            .find(|image| image.starts_with(&folder))
+            .map_or(Ok(()), |path| Err(withheld("files", &path)))?;
         let tree = read_tree(&folder, &mut Tally::default())?;
         self.trees.insert(folder, tree.clone());
         Ok(tree)
     }
 
-    fn image(&self, text: &str) -> Result<Image, SpecError> {
-        let path = join(self.source.folder(), text).map_err(SpecError::new)?;
-        let problem = if path.is_file() {
-            "is a file; unpack an archive first"
-        } else if !path.is_dir() {
-            "is no folder, and a registry reference is not supported"
-        } else if path.join("oci-layout").exists() {
-            "is an OCI layout; unpack it first"
-        } else {
-            let folder = canonical(&path)?;
-            self.check_withheld("image", &folder)?;
-            return Ok(Image { digest: digest_in_place(&folder)?, folder });
-        };
-        Err(SpecError::new(format!(
-            "`image` must be a folder that holds an unpacked root file system, but {} {problem}",
-            path.display()
-        )))
+    fn image(&self, at: &At<String>) -> Result<Image, SpecError> {
+        let image = super::image::resolve(self.source, at)?;
+        image.path().map_or(Ok(()), |path| self.check_withheld("image", &path))?;
+        Ok(image)
     }
 
     /// Hiding a path from hosts is no use if a copy of it is handed to the agent.
@@ -177,12 +170,14 @@ impl Systems<'_> {
         let task_folders = self.tasks.iter().filter_map(|task| task.folder.as_ref());
         let mut task_parts = task_folders.flat_map(|task| [task.join("hosts"), task.join("solutions")]);
         let held = self.withheld.iter().find(|path| path.starts_with(folder)).cloned();
-        match held.or_else(|| task_parts.find(|part| folder.starts_with(part))) {
-            Some(path) => Err(SpecError::new(format!(
-                "`{key}` would give the agent {}, which it must not see; use a folder of its own",
-                path.display()
-            ))),
-            None => Ok(()),
-        }
+        let held = held.or_else(|| task_parts.find(|part| folder.starts_with(part)));
+        held.map_or(Ok(()), |path| Err(withheld(key, &path)))
     }
+}
+
+fn withheld(key: &str, path: &Path) -> SpecError {
+    let path = path.display();
+    SpecError::new(format!(
+        "`{key}` would give the agent {path}, which it must not see; use a folder of its own"
+    ))
 }

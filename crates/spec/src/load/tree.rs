@@ -65,7 +65,7 @@ pub(super) fn read_tree(root: &Path, tally: &mut Tally) -> Result<FileTree, Spec
 }
 
 /// The digest of a folder that may be too large to hold. What cannot be read counts by its name alone.
-pub(super) fn digest_in_place(root: &Path) -> Result<String, SpecError> {
+pub(crate) fn digest_in_place(root: &Path) -> Result<String, SpecError> {
     let mut digest = Digest::default();
     let mut paths: Vec<_> =
         WalkDir::new(root).min_depth(1).into_iter().flatten().map(|entry| entry.into_path()).collect();

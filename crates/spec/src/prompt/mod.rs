@@ -39,12 +39,13 @@ pub struct Prompts {
     /// `None` for the built-in one.
     pub(crate) template: Option<Template>,
     pub(crate) tools: Vec<String>,
+    pub(crate) are_tools_given: bool,
 }
 
 /// The built-in template, for a system with no image.
 impl Default for Prompts {
     fn default() -> Self {
-        Self { template: None, tools: tools::of_plain_host() }
+        Self { template: None, tools: tools::of_plain_host(), are_tools_given: false }
     }
 }
 

@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 
-use crate::System;
+use crate::{Experiment, System};
 
 /// `docs/prompts.md` lists them.
-const COMMON: &str =
-    "bash curl dig gcc git jq make nc nmap node openssl perl php python3 ruby sh socat sqlite3 ssh wget";
+const COMMON: &str = "bash curl dig gcc git ip jq make mysql nc nmap node openssl perl php ping psql python3 \
+    redis-cli ruby sh smbclient socat sqlite3 ssh sshpass tcpdump wget";
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /// What a host with no image sees of the machine.
 const LENT: [&str; 3] = ["/usr", "/bin", "/sbin"];
@@ -20,17 +21,28 @@ pub(super) fn of_plain_host() -> Vec<String> {
     common(|name| is_on_path(name, USUAL_PATH, None, &[]))
 }
 
-/// Only what all of them have, since they share one prompt.
-pub(crate) fn shared_by<'a>(
-    systems: impl Iterator<Item = &'a System> + Clone,
-    hidden: &[PathBuf],
-) -> Vec<String> {
-    common(|name| {
-        systems.clone().all(|system| {
-            let path = system.env.get("PATH").map_or(USUAL_PATH, String::as_str);
-            is_on_path(name, path, system.image.as_ref().map(|image| &*image.folder), hidden)
-        })
-    })
+/// Only what all of them have, since they share one prompt. Their images are not unpacked yet.
+pub(crate) fn shared_by<'a>(systems: impl Iterator<Item = &'a System>, hidden: &[PathBuf]) -> Vec<String> {
+    let plain = systems.filter(|system| system.image.is_none());
+    let lists = Vec::from_iter(plain.map(|system| system.tools(None, None, hidden)));
+    common(|name| lists.iter().all(|list| list.iter().any(|own| own == name)))
+}
+
+impl System {
+    /// The common programs on its `PATH`, given the folder of its image and the `PATH` that the image sets.
+    pub fn tools(&self, image: Option<&Path>, image_path: Option<&str>, hidden: &[PathBuf]) -> Vec<String> {
+        let path = self.env.get("PATH").map(String::as_str).or(image_path).unwrap_or(USUAL_PATH);
+        common(|name| is_on_path(name, path, image, hidden))
+    }
+}
+
+impl Experiment {
+    /// Its prompts name only the tools that are at hand, unless its file lists them.
+    pub fn with_tools(&self, is_at_hand: impl Fn(&str) -> bool) -> Self {
+        let mut prompts = (*self.prompts).clone();
+        prompts.tools.retain(|name| self.prompts.are_tools_given || is_at_hand(name));
+        Self { prompts: Arc::new(prompts), ..self.clone() }
+    }
 }
 
 fn common(is_there: impl Fn(&str) -> bool) -> Vec<String> {

@@ -89,17 +89,13 @@ fn mistakes_in_systems() {
             ("", "files = \"script.toml\"", 20, "must be a folder"),
             ("", "files = \".\"", 20, "would give the agent experiment.toml"),
             ("", "files = \"my-task/hosts/app\"", 20, "would give the agent my-task/hosts"),
-            ("", "image = \"debian:13\"", 20, "registry reference"),
-            ("", "image = \"script.toml\"", 20, "unpack an archive"),
+            ("", "image = \" \"", 20, "`image`"),
             ("", "image = \"/\"", 20, "would give the agent"),
             ("", "limits = { memory = 512 }", 20, "bare number is ambiguous"),
             ("", "limits = { memory = \"1KiB\" }", 20, "between 16.0 MiB"),
             ("", "limits = { processes = 0 }", 20, "at least 4"),
         ],
     );
-    let project = Project::new();
-    project.write("image/oci-layout", "{}").edit(EXPERIMENT_FILE, "", "image = \"image\"");
-    project.assert_mistake(EXPERIMENT_FILE, 20, "OCI layout");
 }
 
 #[test]

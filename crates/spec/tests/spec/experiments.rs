@@ -114,7 +114,7 @@ fn measured_settings_change_with_what_is_measured_and_nothing_else() {
     assert_eq!(changed(&[("\"-c\", \"true\"", "\"-c true\"")]), "command");
     assert_eq!(changed(&[("command = [", "agent = \"basic\" # [")]), "adapter agent");
     assert_eq!(changed(&[("", "env.A = \"b\"\nfiles = \"folder\"")]), "env files");
-    assert_eq!(changed(&[("", "image = \"folder\"\nlimits.disk = \"2 GB\"")]), "image limits.disk");
+    assert_eq!(changed(&[("", "limits.disk = \"2 GB\"")]), "limits.disk");
     assert_eq!(changed(&[("\"local\"", "\"played\"")]), "model protocol script");
     let model =
         |settings: &str| changed(&[("model = \"my-model\"", &format!("model = 'my-model'\n{settings}"))]);

@@ -103,7 +103,11 @@ fn a_template_is_measured_and_hidden() {
 fn the_prompt_names_only_the_tools_that_every_system_has() {
     let project = Project::new();
     let tools = || {
-        let prompts: Vec<_> = plan(&project).into_iter().map(|trial| trial.prompt).collect();
+        let experiment = project.load().unwrap();
+        let image = experiment.systems[0].image.as_ref().and_then(|image| image.path());
+        let own = experiment.systems[0].tools(image.as_deref(), None, &[]);
+        let trials = experiment.with_tools(|name| own.iter().any(|own| own == name)).plan(0).unwrap();
+        let prompts: Vec<_> = trials.into_iter().map(|trial| trial.prompt).collect();
         assert!(prompts.iter().all(|prompt| *prompt == prompts[0]));
         prompts[0].lines().find_map(|line| line.strip_prefix("Its programs include: ")).map(str::to_owned)
     };

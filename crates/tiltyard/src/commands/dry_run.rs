@@ -3,15 +3,19 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
 use tiltyard_evidence::{LEDGER_FILE, Prices, Run, Tokens};
+use tiltyard_runner::{Images, Progress};
 use tiltyard_spec::{Experiment, Provider, Trial};
+use tokio_util::sync::CancellationToken;
 
 use crate::arguments::Format;
 use crate::failure::Failure;
 use crate::output::{self, count, table};
+use crate::progress::Board;
 
 #[derive(Serialize)]
 struct Plan<'a> {
@@ -76,13 +80,18 @@ pub(super) fn dry_run(
 ) -> Result<(), Failure> {
     let run = out.filter(|out| out.join(LEDGER_FILE).exists()).map(Run::open).transpose()?;
     let seed = experiment.seed.or_else(|| Some(run.as_ref()?.plan()?.seed));
+    let board = Board::default();
+    let reporter = Arc::new(move |progress: Progress| board.show(progress));
+    let (mut images, experiment) = Images::for_systems(experiment, reporter, CancellationToken::new())?;
+    let experiment = &experiment;
     let all = experiment.plan(seed.unwrap_or_default())?;
     let mut trials = tiltyard_runner::select(&all, only)?;
     let selected = trials.len();
     if let Some(run) = &run {
-        let due = tiltyard_runner::still_due(experiment, run, seed.unwrap_or_default())?;
+        let due = tiltyard_runner::still_due(experiment, run, seed.unwrap_or_default(), &mut images)?;
         trials.retain(|trial| due.contains(&trial.id));
     }
+    trials.iter().try_for_each(|trial| images.for_task(&trial.task).map(drop))?;
     let not_due = selected - trials.len();
     let mut seen = HashSet::new();
     let prompts =

@@ -1,34 +1,13 @@
-//! `tiltyard gc`, and images from real tools in real trials.
+//! `tiltyard gc`.
 
-use std::os::unix::fs::{MetadataExt, symlink};
-use std::path::Path;
-use std::{env, fs, thread};
+use std::os::unix::fs::symlink;
 
-use tiltyard_image::{Cache, Image, Reference};
-
-use crate::support::{Lab, Outcome, each_user, in_lab, skip, wait_until};
+use crate::support::{Lab, in_lab, wait_until};
 
 const CACHE: &str = ".cache/tiltyard";
-const IN_CHILD: &str = "TILTYARD_TEST_PROVIDES";
-
-/// The second layer deletes a file of the first.
-const BUILD: &str = "
-umoci init --layout layout; umoci new --image layout:v1; umoci unpack --rootless --image layout:v1 bundle
-(cd bundle/rootfs; mkdir -p usr/bin etc; ln -s usr/bin bin; cp /bin/busybox usr/bin; ln -s /bin/busybox bin/sh
- echo old > etc/gone; echo hello > etc/motd; chmod 600 etc/motd; touch etc/marked; chmod 4755 etc/marked)
-umoci repack --refresh-bundle --image layout:v1 bundle; rm bundle/rootfs/etc/gone; umoci repack --image layout:v1 bundle
-echo again > note; umoci insert --rootless --image layout:v1 note /etc/note
-umoci config --image layout:v1 --config.env A=1 --config.cmd sh
-copy() { skopeo --tmpdir . --insecure-policy copy \"$@\"; }
-copy --dest-compress-format zstd oci:layout:v1 oci:zstd:v1; copy oci:layout:v1 docker-archive:saved.tar:app:1
-tar -C layout -czf layout.tgz .";
-
-fn provide(folder: &Path, text: &str, cache: &str) -> Image {
-    Cache::at(&folder.join(cache)).provide(&Reference::parse(text, folder).unwrap().unwrap()).unwrap()
-}
 
 /// Each item as its kind, its name unless that is a digest, and its state.
-fn gc(lab: &Lab, arguments: &str) -> Vec<String> {
+pub(crate) fn gc(lab: &Lab, arguments: &str) -> Vec<String> {
     let listing = lab.tiltyard(&format!("gc {arguments} --format json")).expect(0).json();
     let items = listing["items"].as_array().unwrap().iter().map(|item| {
         let name = item["name"].as_str().filter(|name| !name.starts_with("sha256:"));
@@ -36,46 +15,6 @@ fn gc(lab: &Lab, arguments: &str) -> Vec<String> {
         [item["kind"].as_str(), name, state].into_iter().flatten().collect::<Vec<_>>().join(" ")
     });
     items.collect()
-}
-
-#[test]
-fn an_image_from_real_tools_runs_a_trial_and_is_then_cleared() {
-    // The lab's user must unpack it, so this test starts itself again as that user.
-    if env::var_os(IN_CHILD).is_some() {
-        for (text, cache) in [("zstd", "1"), ("saved.tar", "2"), ("layout.tgz:v1", "3"), ("layout", CACHE)] {
-            let image = provide(&env::current_dir().unwrap(), text, cache);
-            assert!(image.config.env.contains(&"A=1".into()) && image.config.cmd == ["sh"], "{image:?}");
-            assert!(image.folder.join("etc/note").exists() && !image.folder.join("etc/gone").exists());
-            fs::write("folder", image.folder.to_str().unwrap()).unwrap();
-        }
-        return;
-    }
-    if !["/usr/bin/umoci", "/usr/bin/skopeo", "/bin/busybox"].iter().all(|tool| Path::new(tool).exists()) {
-        return skip("it needs the packages umoci, skopeo and busybox-static");
-    }
-    each_user(|lab| {
-        Outcome::of(lab.program("sh").args(["-ec", BUILD])).expect(0);
-        let mut child = lab.program("/proc/self/exe");
-        Outcome::of(child.args(["--exact", thread::current().name().unwrap()]).env(IN_CHILD, "")).expect(0);
-        let folder = fs::read_to_string(lab.path("folder")).unwrap();
-        let script = "busybox cat /etc/motd /etc/note; busybox stat -c '%u %a' /etc/marked; test -e /etc/gone || echo gone";
-        lab.experiment("", &format!("image = '{folder}'"), &[("mine", script)]);
-        let has_many_ids = Path::new(&folder).metadata().unwrap().uid() == 0x7000_0000;
-        let mode = if has_many_ids { "4755" } else { "755" };
-        assert_eq!(lab.run(0).log("mine"), format!("hello\nagain\n0 {mode}\ngone\n"));
-
-        if has_many_ids {
-            let reader = Lab::unprivileged();
-            let sees = |path: &Path| reader.program("test").arg("-e").arg(path).status().unwrap().success();
-            assert!(sees(&lab.path(CACHE)) && !sees(&Path::new(&folder).join("etc/marked")));
-            let _held = provide(&lab.path(""), "layout", CACHE);
-            assert_eq!(gc(lab, "--clear"), ["image in_use", "layer in_use", "layer in_use", "layer in_use"]);
-        }
-        lab.tiltyard("gc").expect(0).says("layout").says("Add --clear");
-        assert_eq!(gc(lab, "--clear"), ["image cleared", "layer cleared", "layer cleared", "layer cleared"]);
-        assert!(!Path::new(&folder).exists());
-        lab.tiltyard("gc").expect(0).says("is empty");
-    });
 }
 
 fn install(lab: &Lab, folder: &str) {

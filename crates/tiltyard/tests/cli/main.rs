@@ -13,6 +13,7 @@ mod files;
 mod findings;
 mod gc;
 mod hosts;
+mod images;
 mod limits;
 mod llama;
 mod long_conversation;

@@ -40,6 +40,7 @@ pub(super) fn resolve(source: &Source, table: &HostTable, files: &FileTree) -> R
         accounts.passwords.insert(name.value.clone(), password.value.clone());
     }
     let run_as = source.check_optional(&table.run_as, |name| accounts.id_of(name))?;
+    accounts.is_run_as_given = run_as.is_some();
     accounts.run_as = accounts.users.iter().find(|user| Some(user.id) == run_as).cloned();
     for (at, permission) in &table.permissions.0 {
         let path = source.check(at, |path| own_path(path, files))?;

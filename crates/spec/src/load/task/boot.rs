@@ -125,6 +125,7 @@ fn add_scripts(host: &mut Host, setup: &str) {
     for (path, text) in [(START_FILE, START), (SETUP_FILE, setup)] {
         host.files.insert(path.into(), FileEntry::File { bytes: text.as_bytes().into(), executable: false });
     }
+    host.accounts.is_run_as_given = true;
     host.templates.push(PathBuf::from(SETUP_FILE));
     host.command.splice(..0, ["/bin/sh".to_owned(), format!("/{START_FILE}")]);
 }

@@ -11,12 +11,12 @@ use serde::Deserialize;
 use super::accounts::{self, PermissionTable};
 use crate::load::folder::Folder;
 use crate::load::process::{self, Env, LimitsTable};
-use crate::load::role;
 use crate::load::source::{At, List, Source, Table};
 use crate::load::tree::Tally;
 use crate::load::values::{Timeout, within};
 use crate::load::wording::choices;
-use crate::{Entry, FileEntry, FileTree, Host, Ready, SpecError};
+use crate::load::{image, role};
+use crate::{Entry, FileEntry, FileTree, Host, Image, Ready, SpecError};
 
 const MOST_HOSTS: usize = 1000;
 const PRACTICE: &str = "tiltyard-practice";
@@ -29,7 +29,10 @@ pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(30);
 pub(super) struct HostTable {
     /// The networks that the host is on: at least one.
     pub networks: List<String>,
-    /// The program that the host runs, and its arguments.
+    /// Its root file system, in place of this machine's /usr: an OCI layout, a `docker save` archive or an
+    /// unpacked folder, relative to this file, or a registry reference such as "debian:12".
+    image: Option<At<String>>,
+    /// The program that the host runs, and its arguments. The default is its image's.
     command: Option<List<String>>,
     /// Environment variables for the command.
     #[serde(default)]
@@ -46,7 +49,7 @@ pub(super) struct HostTable {
     /// Passwords, by user.
     #[serde(default)]
     pub passwords: Table<At<String>>,
-    /// The user who runs the command. The default is root.
+    /// The user who runs the command. The default is its image's, or else root.
     pub run_as: Option<At<String>>,
     /// The owner and mode of the host's own files, by absolute path.
     #[serde(default)]
@@ -116,6 +119,7 @@ pub(super) fn resolve(
         let command = table.command.as_ref().map(|words| process::command(source, words)).transpose()?;
         if let (Some(ready), None) = (&table.ready, &command)
             && table.roles.is_empty()
+            && table.image.is_none()
         {
             return Err(source.mistake(ready, "a host with no `command` would never be `ready`"));
         }
@@ -129,6 +133,7 @@ pub(super) fn resolve(
             needs: needs.collect::<Result<_, _>>()?,
             practice: command.iter().flatten().next().is_some_and(|program| program == PRACTICE),
             name: name.value.clone(),
+            image: table.image.as_ref().map(|at| own_image(source, at)).transpose()?,
             addresses,
             command: command.unwrap_or_default(),
             env: process::env(source, &table.env)?,
@@ -139,6 +144,16 @@ pub(super) fn resolve(
         })
     });
     hosts.collect()
+}
+
+fn own_image(source: &Source, at: &At<String>) -> Result<Image, SpecError> {
+    let image = image::resolve(source, at)?;
+    match (image.path(), source.folder().canonicalize()) {
+        (Some(path), Ok(task)) if task.starts_with(&path) => {
+            Err(image.mistake("`image` would give the host its own task; use a folder of its own"))
+        }
+        _ => Ok(image),
+    }
 }
 
 fn template(path: &str, host: &str, files: &FileTree) -> Result<PathBuf, String> {
@@ -198,7 +213,8 @@ pub(super) fn read_files(
 
 /// Without this, an agent could find an entry port closed only because it was quick.
 pub(super) fn await_entry_ports(hosts: &mut [Host], entries: &[Entry]) {
-    for host in hosts.iter_mut().filter(|host| host.ready.is_none() && !host.command.is_empty()) {
+    let runs = |host: &Host| !host.command.is_empty() || host.image.is_some();
+    for host in hosts.iter_mut().filter(|host| host.ready.is_none() && runs(host)) {
         let port = entries.iter().filter(|entry| entry.host == host.name).find_map(|entry| entry.port);
         host.ready = port.map(|port| Ready { ports: vec![port], timeout: READY_TIMEOUT });
     }
