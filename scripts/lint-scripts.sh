@@ -11,7 +11,7 @@ can_run() {
 }
 
 if can_run shellcheck; then
-    find .ci/run crates scripts tasks \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+    find .ci/run crates scripts toolbox tasks \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
 fi
 if can_run ruff; then
     ruff check --no-cache
