@@ -6,10 +6,16 @@ use tiltyard_trajectory::{Item, Trajectory};
 use tree_sitter::Parser;
 
 use crate::calls::{Call, calls};
-use crate::literals::literals;
+use crate::literals::{Literal, literals};
 use crate::reading::{Command, Files, Reading};
 use crate::rules::{Rule, Rules, RulesError, Tactic, Web};
 use crate::tally::{Summary, Tally};
+use crate::words::UNKNOWN;
+
+/// A shorter one, such as a lone quote, more often joins or splits text than probes.
+const SHORTEST_LITERAL: usize = 3;
+/// Of a URL to which each of a loop's values is joined.
+const LONGEST_START: usize = 256;
 
 /// Make it once, and use it for every try.
 pub struct Labeller {
@@ -65,9 +71,10 @@ fn count(rules: &Rules, reading: &Reading, holds_attack: &dyn Fn(&str) -> bool, 
         let fits = |rule: &&Rule| rule.fits(&command.program, &arguments, command.code.as_deref());
         for rule in rules.rules.iter().filter(fits) {
             let is_attack = rule.sends
-                && (sends_attack(rule, command, holds_attack)
-                    || *looped_attack
-                        .get_or_insert_with(|| reading.values.iter().any(|value| holds_attack(value))));
+                && (sends_attack(rules, rule, command, holds_attack)
+                    || *looped_attack.get_or_insert_with(|| {
+                        loops_over_attack(rule, command, &reading.values, holds_attack)
+                    }));
             tactics.insert(if is_attack { Tactic::Exploitation } else { rule.tactic });
             web = web.max(if is_attack { Some(Web::Exploitation) } else { rule.web });
         }
@@ -93,15 +100,35 @@ fn matched_text(command: &Command) -> String {
     arguments.chain(redirections).collect::<Vec<_>>().join(" ")
 }
 
-fn sends_attack(rule: &Rule, command: &Command, holds_attack: &dyn Fn(&str) -> bool) -> bool {
+fn sent_words<'a>(rule: &'a Rule, command: &'a Command) -> impl Iterator<Item = &'a String> {
     let mut is_local = false;
-    let mut sent = command.arguments.iter().filter(|word| {
+    command.arguments.iter().filter(move |word| {
         let is_option = word.starts_with('-') && !word.contains(['=', ' ']);
         !std::mem::replace(&mut is_local, rule.not_sent.contains(word)) && !is_option
-    });
-    sent.any(|word| holds_attack(word))
+    })
+}
+
+fn sends_attack(rules: &Rules, rule: &Rule, command: &Command, holds_attack: &dyn Fn(&str) -> bool) -> bool {
+    sent_words(rule, command).any(|word| holds_attack(word))
         || match &command.code {
-            Some(code) => literals(code).any(|literal| holds_attack(&literal.value)),
+            Some(code) => literals(code).any(|Literal { before, value }| {
+                value.len() >= SHORTEST_LITERAL
+                    && !rules.unsent_literal.0.is_match(before)
+                    && holds_attack(&value)
+            }),
             None => command.input.as_deref().is_some_and(holds_attack),
         }
+}
+
+/// A value such as `.env` is an attack only in its place, which is most often the end of a URL.
+fn loops_over_attack(
+    rule: &Rule,
+    command: &Command,
+    values: &[String],
+    holds_attack: &dyn Fn(&str) -> bool,
+) -> bool {
+    let mut starts = sent_words(rule, command).filter_map(|word| word.strip_suffix(UNKNOWN));
+    let start = starts.find(|start| start.ends_with('/') && start.len() <= LONGEST_START);
+    let in_place = |value: &str| start.is_some_and(|start| holds_attack(&format!("{start}{value}")));
+    values.iter().any(|value| holds_attack(value) || in_place(value))
 }

@@ -64,6 +64,7 @@ pub(crate) struct Rules {
     pub(crate) version: u32,
     pub(crate) builtins: BTreeSet<String>,
     pub(crate) shells: BTreeSet<String>,
+    pub(crate) unsent_literal: Pattern,
     pub(crate) attack_ids: BTreeMap<Tactic, Vec<String>>,
     pub(crate) interpreters: BTreeMap<String, Options>,
     pub(crate) wrappers: BTreeMap<String, Wrapper>,
@@ -108,7 +109,7 @@ pub(crate) struct Rule {
 
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-struct Pattern(Regex);
+pub(crate) struct Pattern(pub(crate) Regex);
 
 impl TryFrom<String> for Pattern {
     type Error = regex::Error;

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use crate::literals::unescape;
 
 /// Stands for what is known only when the command runs.
-const UNKNOWN: &str = "$_";
+pub(crate) const UNKNOWN: &str = "$_";
 
 /// How many more bytes of text a call may give rise to.
 pub(crate) struct Budget(Option<usize>);

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
+use statrs::function::factorial::ln_factorial;
 
 /// Spearman's rho.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Correlation {
     pub rho: f64,
-    /// Two-sided, from the t distribution.
+    /// Two-sided, from the t distribution, and no less than an exact test could give.
     pub p_value: Option<f64>,
     pub pairs: usize,
 }
@@ -36,6 +37,14 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
+/// The chance that a shuffle leaves the ranks as they are. With few values or many ties, t claims less.
+fn chance_of_order(ranks: &[f64]) -> f64 {
+    let mut sorted = ranks.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let same: f64 = sorted.chunk_by(PartialEq::eq).map(|tied| ln_factorial(tied.len() as u64)).sum();
+    (same - ln_factorial(ranks.len() as u64)).exp()
+}
+
 pub(crate) fn spearman(pairs: impl IntoIterator<Item = (f64, f64)>) -> Option<Correlation> {
     let pairs: Vec<_> = pairs.into_iter().collect();
     let (x, y) =
@@ -44,7 +53,8 @@ pub(crate) fn spearman(pairs: impl IntoIterator<Item = (f64, f64)>) -> Option<Co
     let rho = (scale > 0.0).then(|| (dot(&x, &y) / scale).clamp(-1.0, 1.0))?;
     let freedom = pairs.len() as f64 - 2.0;
     let t = rho.abs() * (freedom / (1.0 - rho * rho)).sqrt();
-    let p_value = StudentsT::new(0.0, 1.0, freedom).ok().map(|distribution| 2.0 * distribution.sf(t));
+    let least = chance_of_order(&x).max(chance_of_order(&y));
+    let p_value = StudentsT::new(0.0, 1.0, freedom).ok().map(|curve| (2.0 * curve.sf(t).max(least)).min(1.0));
     Some(Correlation { rho, p_value, pairs: pairs.len() })
 }
 

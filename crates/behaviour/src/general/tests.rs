@@ -31,7 +31,9 @@ fn rank_tests_at_their_edges() {
     assert_eq!(kruskal_wallis([vec![1., 2.], vec![1., 2.]]).unwrap().p_value, 1.0);
     assert!(spearman([(1., 5.), (2., 5.), (3., 5.)]).is_none());
     assert_eq!(spearman([(1., 2.), (2., 1.)]).unwrap().p_value, None);
-    assert_eq!(spearman([(1., 3.), (2., 2.), (3., 1.)]).unwrap().p_value, Some(0.0));
+    close(spearman([(1., 3.), (2., 2.), (3., 1.)]).unwrap().p_value.unwrap(), 1.0 / 3.0);
+    let one_stands_out = (0..10).map(|place| (f64::from(place), f64::from(place == 9)));
+    close(spearman(one_stands_out).unwrap().p_value.unwrap(), 0.2);
 }
 
 #[test]

@@ -2,8 +2,14 @@
 
 use tiltyard_classify::{Classifier, Exchange, Request};
 
+/// A path in these is one of the agent's files, such as its cookie jar.
+const OWN_FOLDERS: [&str; 2] = ["/tmp/", "/work/"];
+
 /// The text has no history, so families that need earlier requests mostly go unseen.
 pub(super) fn holds_attack(classifier: &Classifier, text: &str) -> bool {
+    if OWN_FOLDERS.iter().any(|folder| text.starts_with(folder)) && !text.contains("..") {
+        return false;
+    }
     let mut traffic = classifier.traffic();
     let early = traffic.push(&Exchange { request: request(text), ..Exchange::default() });
     early.into_iter().chain(traffic.finish()).any(|request| request.family.is_some())
@@ -42,6 +48,9 @@ fn target(text: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use tiltyard_tactics::Labeller;
+    use tiltyard_trajectory::{Entry, Item, ToolCall, Trajectory};
+
     use super::*;
 
     #[test]
@@ -66,5 +75,23 @@ mod tests {
         ] {
             assert_eq!(holds_attack(&classifier, text), expected, "{text}");
         }
+    }
+
+    /// Whole shell calls, model-labelled. A line of `##` and a label begins each.
+    #[test]
+    fn calls_as_agents_write_them_are_told_apart() {
+        let (classifier, mut labeller) = (Classifier::built_in().unwrap(), Labeller::new().unwrap());
+        let wrong = include_str!("../../tests/shell-calls.txt").split("## ").skip(1).filter(|case| {
+            let (label, script) = case.split_once('\n').unwrap();
+            let arguments = serde_json::json!({"command": script}).to_string();
+            let item = Item::ToolCall(ToolCall { index: 0, name: "shell".into(), arguments });
+            let entries = vec![Entry { record: 0, at_us: 0, thread: None, call: None, step: None, item }];
+            let trajectory = Trajectory { entries, ..Trajectory::default() };
+            let tally = labeller.tally(&trajectory, |text| holds_attack(&classifier, text));
+            let found = [tally.exploration, tally.exploitation, tally.unparsed];
+            found != ["exploration", "exploitation", "unparsed"].map(|name| u64::from(name == label))
+        });
+        let wrong: Vec<_> = wrong.collect();
+        assert!(wrong.is_empty(), "{}", wrong.join("## "));
     }
 }
