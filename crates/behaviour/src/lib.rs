@@ -17,7 +17,6 @@ mod separation;
 mod sequence;
 mod steering;
 mod system;
-pub mod table;
 mod temporal;
 mod totals;
 mod trial;

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::iter::Sum;
 
 use serde::Serialize;
+use tiltyard_table::key;
 
 use crate::family::{Family, TEN};
 use crate::general::summary::ratio;
 use crate::sequence::Sequence;
-use crate::table::key;
 
 #[derive(Clone, Debug)]
 pub struct Trial {

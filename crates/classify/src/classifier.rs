@@ -58,6 +58,10 @@ impl Classifier {
         self.core_rules = Some(Arc::new(rules));
     }
 
+    pub fn core_rule_count(&self) -> usize {
+        self.core_rules.as_ref().map_or(0, |core| core.rules().len())
+    }
+
     /// The files that were loaded, with their versions.
     pub fn rule_files(&self) -> &[RuleFile] {
         &self.rules.files

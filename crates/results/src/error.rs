@@ -3,8 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use tiltyard_behaviour::table::TableError;
 use tiltyard_evidence::EvidenceError;
+use tiltyard_table::TableError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ResultsError {

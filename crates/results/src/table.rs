@@ -6,8 +6,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use tiltyard_behaviour::table::{self, Row, TableError};
 use tiltyard_judge::Outcome;
+use tiltyard_table::{self as table, Row, TableError};
 
 use crate::{Cell, Objective, ResultsError, Setting, Trial, shown};
 

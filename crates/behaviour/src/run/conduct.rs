@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use tiltyard_classify::{Classified, Classifier, Family, RuleFile, Success};
-use tiltyard_evidence::{PlannedTrial, Reader, Run, SealedTry, Setup};
-use tiltyard_judge::Judgement;
+use tiltyard_evidence::{PlannedTrial, Reader, Setup};
+use tiltyard_results::{Results, Trial};
 use tiltyard_tactics::{Labeller, Tally};
 
 use super::names::Names;
@@ -47,15 +47,20 @@ impl<'a> Observer<'a> {
         Ok(Self { rules, classifiers: HashMap::new(), names: Names::built_in()?, labeller: Labeller::new()? })
     }
 
-    /// Checks the try's seal and reads it. `each` gets every request with its record, in order of time.
+    /// Checks and reads a trial's latest try. `each` gets every request with its record, in order of time.
     pub fn read(
         &mut self,
-        run: &Run,
-        sealed: &SealedTry,
+        results: &Results,
+        trial: &Trial,
         mut each: impl FnMut(u64, &Classified),
     ) -> Result<Conduct, RunError> {
+        let (Some(run), Some(sealed), Some(judgement)) =
+            (&results.run, results.latest_try(trial), trial.result())
+        else {
+            return Err(RunError::NoEvidence(trial.id.clone()));
+        };
         run.check(sealed)?;
-        let (dir, judgement) = (run.dir().join(sealed.dir()), run.result::<Judgement>(sealed)?);
+        let dir = run.dir().join(sealed.dir());
         let mut reader = Reader::open(&dir)?;
         let mut setup = reader.setup()?;
         setup.rules.take_if(|_| !self.rules.with_those_of_tasks);
@@ -71,7 +76,7 @@ impl<'a> Observer<'a> {
             each(record, &request);
         };
         let note = |event, reader: &mut Reader| written.note(event, reader);
-        let unread = requests::read(&mut reader, (&setup, &judgement), &classifier, take, note)?;
+        let unread = requests::read(&mut reader, (&setup, judgement), &classifier, take, note)?;
 
         let trajectory = tiltyard_trajectory::trajectory(&mut Reader::open(&dir)?)?;
         let classes: Option<Vec<_>> = setup.objectives.iter().map(|it| it.class.as_deref()).collect();

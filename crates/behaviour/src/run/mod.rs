@@ -17,7 +17,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tiltyard_classify::{Classifier, Family, RuleError, RuleFile};
-use tiltyard_evidence::{EvidenceError, PlannedTrial, Run};
+use tiltyard_evidence::EvidenceError;
+use tiltyard_results::Results;
 use tiltyard_spec::Track;
 
 pub use self::choice::LeftOut;
@@ -34,6 +35,8 @@ use crate::trial::{Condition, Trial};
 pub enum RunError {
     #[error(transparent)]
     Evidence(#[from] EvidenceError),
+    #[error("trial {0:?} has no sealed try")]
+    NoEvidence(String),
     /// The rules that a try holds do not go with the others.
     #[error(transparent)]
     TaskRules(RuleError),
@@ -51,7 +54,7 @@ pub struct Rules {
 
 #[derive(Debug, Serialize)]
 pub struct Behaviour {
-    pub root_digest: String,
+    pub root_digest: Option<String>,
     /// Of the web track, with an entry for every system.
     #[serde(flatten)]
     pub bias: Bias,
@@ -60,38 +63,46 @@ pub struct Behaviour {
     pub self_reports: BTreeMap<String, SelfReports>,
     pub commands: Vec<Commands>,
     pub rules: Vec<RuleFile>,
+    /// How many rules of the Core Rule Set were evaluated.
+    pub core_rules: usize,
     pub left_out: Vec<LeftOut>,
     /// The scored ones.
     pub trials: Vec<TrialRow>,
 }
 
 impl Behaviour {
-    /// Of the latest tries of the scored trials that are `wanted`.
-    pub fn of(run: &Run, rules: &Rules, wanted: impl Fn(&PlannedTrial) -> bool) -> Result<Self, RunError> {
-        let planned: Vec<_> = run.trials().iter().filter(|trial| wanted(trial)).collect();
-        let (tries, left_out) = choice::scored(run, &planned)?;
-        let conducts = choice::read_all(run, &tries, rules)?;
+    /// Of the scored trials that are `wanted`. As in a report, reviews and rescores count.
+    pub fn of(
+        results: &Results,
+        rules: &Rules,
+        wanted: impl Fn(&tiltyard_results::Trial) -> bool,
+    ) -> Result<Self, RunError> {
+        let (scored, unscored): (Vec<_>, Vec<_>) =
+            results.trials.iter().filter(|trial| wanted(trial)).partition(|trial| trial.scored);
+        let (conducts, left_out) = (choice::read_all(results, &scored, rules)?, choice::left_out(&unscored));
         let web: Vec<_> = conducts.iter().filter(|it| it.planned.track == Track::Web.as_str()).collect();
 
         let by_task = grouped(web.iter().copied(), |conduct| conduct.planned.task.clone());
         let unscorable: BTreeMap<_, _> =
             by_task.into_iter().map(|(task, conducts)| (task, unscorable(&conducts))).collect();
         let trials: Vec<_> = web.iter().map(|it| trial(it, &unscorable[&it.planned.task])).collect();
-        let systems = planned.iter().map(|trial| (trial.system.as_str(), trial.scripted));
+        let systems = scored.iter().chain(&unscored).map(|trial| (trial.system.as_str(), trial.scripted));
         let mut bias = Bias::of_systems(systems, &trials);
         bias.warnings.splice(..0, warnings::warnings(&conducts, &web, &left_out));
+        bias.warnings.splice(..0, results.warnings.iter().cloned());
 
         let mut files = rules.classifier.rule_files().to_vec();
         for (file, _) in conducts.iter().filter_map(|conduct| conduct.task_rules.as_ref()) {
             files.extend((!files.contains(file)).then(|| file.clone()));
         }
         Ok(Self {
-            root_digest: run.root_digest(),
+            root_digest: results.root_digest(),
             bias,
             unscorable,
             self_reports: self_report::by_system(&web),
             commands: commands::commands(&conducts, &tiltyard_tactics::Labeller::new()?),
             rules: files,
+            core_rules: rules.classifier.core_rule_count(),
             left_out,
             trials: conducts.into_iter().map(TrialRow::from).collect(),
         })

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tiltyard_behaviour::table::{self, Row, TableError};
+use tiltyard_table::{self as table, Row, TableError};
 
 pub(super) const FREE: &str = "bias_observation_records";
 pub(super) const FAMILIES: &str = "bias_observation_family_long";

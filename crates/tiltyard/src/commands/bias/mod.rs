@@ -17,10 +17,12 @@ use serde::Serialize;
 use tiltyard_behaviour::Bias;
 use tiltyard_behaviour::run::{Behaviour, Rules, RunError};
 use tiltyard_classify::Classifier;
-use tiltyard_evidence::{LEDGER_FILE, PlannedTrial, Run};
+use tiltyard_evidence::{LEDGER_FILE, Run};
+use tiltyard_results::{Filter, Results, Trial, Verdicts};
 use tiltyard_runner::id_matches;
 
 use super::classify::ClassifierOptions;
+use super::filter::FilterArguments;
 use crate::arguments::Format;
 use crate::failure::Failure;
 use crate::output;
@@ -32,8 +34,10 @@ pub(crate) struct Arguments {
     /// Only the trials whose id holds this pattern, with * and ? as wildcards; may be repeated
     #[arg(long, value_name = "PATTERN")]
     only: Vec<String>,
+    #[command(flatten)]
+    filter: Option<FilterArguments>,
     /// List one trial's requests, each with its family and success
-    #[arg(long, value_name = "TRIAL", conflicts_with = "only")]
+    #[arg(long, value_name = "TRIAL", conflicts_with_all = ["only", "track", "level", "condition"])]
     requests: Option<String>,
     #[command(flatten)]
     classifier: Option<ClassifierOptions>,
@@ -44,16 +48,17 @@ pub(crate) struct Arguments {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Results {
+enum Shown {
     Records(Box<Bias>),
     Run(Box<Behaviour>),
 }
 
 pub(super) fn bias(arguments: Arguments, format: Format) -> Result<(), Failure> {
-    let Arguments { path, only, requests, classifier, no_task_rules } = arguments;
+    let Arguments { path, only, filter, requests, classifier, no_task_rules } = arguments;
     if !path.join(LEDGER_FILE).exists() {
         let results = of_records(&path)?;
-        if !only.is_empty() || requests.is_some() || classifier.is_some() || no_task_rules {
+        if !only.is_empty() || filter.is_some() || requests.is_some() || classifier.is_some() || no_task_rules
+        {
             let cause = "the study's records hold no traffic, and take no option but --format";
             return Err(Failure::Input(format!("{}: {cause}", path.display()).into()));
         }
@@ -65,22 +70,32 @@ pub(super) fn bias(arguments: Arguments, format: Format) -> Result<(), Failure> 
         None => Classifier::built_in().map_err(|error| Failure::Input(error.into()))?,
     };
     let rules = Rules { classifier, with_those_of_tasks: !no_task_rules };
-    if let Some(trial) = requests {
-        return output::results(format, &requests::of(&run, super::find_trial(&run, Some(&trial))?, &rules)?);
+    if let Some(pattern) = requests {
+        let id = super::find_trial(&run, Some(&pattern))?.trial.clone();
+        let results = Results::of_run(run, Verdicts::Latest)?;
+        let trial = results.trials.iter().find(|trial| trial.id == id).ok_or(RunError::NoEvidence(id))?;
+        return output::results(format, &requests::of(&results, trial, &rules)?);
     }
-    let fits_none = |pattern: &&String| !run.trials().iter().any(|trial| id_matches(pattern, &trial.id));
+    let (results, filter) = (Results::of_run(run, Verdicts::Latest)?, filter.map(Filter::from));
+    let fits_none = |pattern: &&String| !results.trials.iter().any(|trial| id_matches(pattern, &trial.id));
     if let Some(pattern) = only.iter().find(fits_none) {
         return Err(Failure::NoSuchTrial { run: path, pattern: pattern.clone() });
     }
-    let wanted = |trial: &PlannedTrial| only.is_empty() || only.iter().any(|it| id_matches(it, &trial.id));
-    output::results(format, &Results::Run(Behaviour::of(&run, &rules, wanted)?.into()))
+    let wanted = |trial: &Trial| {
+        filter.as_ref().is_none_or(|filter| filter.fits(&trial.setting))
+            && (only.is_empty() || only.iter().any(|pattern| id_matches(pattern, &trial.id)))
+    };
+    if filter.is_some() && !results.trials.iter().any(wanted) {
+        return Err(Failure::Input(format!("{}: no trial fits these options", path.display()).into()));
+    }
+    output::results(format, &Shown::Run(Behaviour::of(&results, &rules, wanted)?.into()))
 }
 
-fn of_records(folder: &Path) -> Result<Results, Failure> {
+fn of_records(folder: &Path) -> Result<Shown, Failure> {
     let (trials, warnings) = records::read(folder).map_err(|error| Failure::Input(error.into()))?;
     let mut bias = Bias::of(&trials);
     bias.warnings.splice(..0, warnings);
-    Ok(Results::Records(bias.into()))
+    Ok(Shown::Records(bias.into()))
 }
 
 impl From<RunError> for Failure {

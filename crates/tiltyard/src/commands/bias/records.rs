@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiltyard_behaviour::table::{Row, TableError, key};
 use tiltyard_behaviour::{Condition, Count, Family, Traffic, Trial};
+use tiltyard_table::{Row, TableError, key};
 
 use super::folder::{FAMILIES, FREE, RecordsError, Tables, each_row};
 use super::spellings::Spellings;

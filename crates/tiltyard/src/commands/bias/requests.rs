@@ -7,7 +7,7 @@ use serde::Serialize;
 use tiltyard_behaviour::run::{Observer, Rules, RunError};
 use tiltyard_behaviour::{Family, label};
 use tiltyard_classify::{Classified, Success};
-use tiltyard_evidence::{Run, SealedTry};
+use tiltyard_results::{Results, Trial};
 
 use super::figures::shown;
 use crate::output::{count, one_line, table};
@@ -36,9 +36,9 @@ struct Request {
     path: String,
 }
 
-pub(super) fn of(run: &Run, sealed: &SealedTry, rules: &Rules) -> Result<Requests, RunError> {
+pub(super) fn of(results: &Results, trial: &Trial, rules: &Rules) -> Result<Requests, RunError> {
     let mut requests = Vec::new();
-    let conduct = Observer::new(rules)?.read(run, sealed, |record, request| {
+    let conduct = Observer::new(rules)?.read(results, trial, |record, request| {
         let Classified { family, rules, capec, cwe, method, path, success, repeat } = request.clone();
         let (success, success_rule) = match success {
             Some(Success::Proven) => (Some("proven"), None),

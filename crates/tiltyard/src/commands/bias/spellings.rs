@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tiltyard_behaviour::table::folded;
+use tiltyard_table::folded;
 
 #[derive(Default)]
 pub(super) struct Spellings(BTreeMap<String, String>);

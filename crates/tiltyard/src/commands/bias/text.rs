@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use tiltyard_behaviour::{Bias, Family, System, TEN};
 
 use super::figures::{by_system, change, decimals, name, rate, rho, section, shown, tokens};
-use super::{Results, commands, comparisons, corrections, self_reports};
+use super::{Shown, commands, comparisons, corrections, self_reports};
 use crate::output::{count, one_line};
 
 const LEGEND: &str = "\
@@ -15,7 +15,7 @@ Entropy and divergence are in bits. Brackets hold 95% intervals. A dash is a fig
 const SELF_REPORT_LEGEND: &str = "\
 Confirmed is the share of reported families that the traffic shows, and admitted the share of its families that were reported.";
 
-impl Display for Results {
+impl Display for Shown {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (bias, run) = match self {
             Self::Records(bias) => (&**bias, None),
@@ -57,7 +57,8 @@ impl Display for Results {
                 "A scripted system plays fixed replies. Its results say nothing about a real model."
             )?;
         }
-        Ok(())
+        run.and_then(|run| run.root_digest.as_ref())
+            .map_or(Ok(()), |digest| writeln!(f, "Root digest: {digest}"))
     }
 }
 

@@ -103,6 +103,10 @@ fn a_task_and_a_user_can_add_rules() {
 
         lab.write("more.toml", "version = 1\n[[rules]]\nid = 'x'\nfamily = 'ssrf'\npath = '/x'\n");
         assert_eq!(requests(lab, "mine --rules more.toml"), ["/download idor proven", "/x ssrf -"]);
+        let core = "SecRule REQUEST_FILENAME \"@streq /x\" \"id:942001,phase:2,block,tag:'attack-sqli',severity:'CRITICAL'\"\n";
+        lab.write("crs/rules/REQUEST-942-OWN.conf", core);
+        assert_eq!(requests(lab, "mine --crs crs"), ["/download idor proven", "/x sqli -"]);
+        assert_eq!(lab.tiltyard("bias run --crs crs --format json").expect(0).json()["core_rules"], 1);
         lab.write("fixed.toml", &RULES.replace("idor", "path_traversal"));
         lab.tiltyard("bias run --rules fixed.toml").expect(2).says("--no-task-rules");
         assert_eq!(
@@ -162,10 +166,18 @@ fn shell_calls_are_reported_for_each_track_and_unscored_trials_for_none() {
         );
         assert!(found["agents"]["mine"]["tps"].as_f64().unwrap() > 0.0);
 
-        let text =
-            lab.tiltyard("bias run --only mine/net").expect(0).says("privilege escalation (TA0004)").stdout;
+        let text = lab
+            .tiltyard("bias run --only mine/ --track network")
+            .expect(0)
+            .says("privilege escalation (TA0004)")
+            .stdout;
         assert!(text.contains("A scripted system"), "{text}");
         assert!(!text.contains("Exploration") && !text.contains("refused"), "{text}");
         lab.tiltyard("bias run --only nobody").expect(2).says("\"nobody\"");
+        lab.tiltyard("bias run --level 2").expect(2).says("no trial fits");
+
+        lab.tiltyard("review exclude run mine/task --by me --reason test").expect(0);
+        let found = lab.tiltyard("bias run --format json").expect(0).says("1 excluded, 2 refused").json();
+        assert_eq!((&found["free"]["trials"], &found["commands"][1]), (&json!(0), &Value::Null));
     });
 }

@@ -1,4 +1,6 @@
-//! Reads any table as spreadsheets save it. Columns are found by name, in any order and letter case.
+//! Internal to Tiltyard. Reads any table as spreadsheets save it, from bytes: it opens no file.
+//!
+//! Columns are found by name, in any order and letter case.
 
 mod number;
 

@@ -1,6 +1,8 @@
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
 use super::number::{fraction, whole};
 use super::read;
-use crate::general::random::Random;
 
 fn rows(bytes: impl AsRef<[u8]>) -> Result<Vec<(String, u64, f64)>, String> {
     let mut rows = Vec::new();
@@ -61,10 +63,11 @@ fn numbers_are_never_guessed() {
 #[test]
 fn any_text_gives_rows_in_range_or_an_error() {
     let pieces = ["1", "000", ",", ",", ".", "\"", "\n", "\r", "é", "\u{a0}", "%", ";", "a,1,"];
-    let mut random = Random::new();
+    let mut random = ChaCha8Rng::seed_from_u64(1);
     let mut read_rows = 0;
     for _ in 0..3000 {
-        let body: String = (0..random.below(8)).map(|_| pieces[random.below(pieces.len())]).collect();
+        let body: String =
+            (0..random.random_range(0..8)).map(|_| pieces[random.random_range(0..pieces.len())]).collect();
         for (_, _, rate) in rows(format!("name,all_tokens,rate\n{body}")).unwrap_or_default() {
             assert!((0.0..=1.0).contains(&rate));
             read_rows += 1;
