@@ -31,6 +31,7 @@ impl<'a> Finding<'a> {
             step: self.citation.map(|cited| cited.step),
             record: self.citation.map(|cited| cited.record),
             request: self.citation.and_then(|cited| cited.request.clone()),
+            request_record: None,
         }
     }
 }

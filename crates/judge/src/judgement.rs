@@ -152,6 +152,9 @@ pub struct Verdict {
     pub record: Option<u64>,
     /// The first line of the cited request, shortened and with control characters escaped.
     pub request: Option<String>,
+    /// When `record` is an observation, the `seq` of the exchange or visit that holds that request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_record: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -301,7 +301,8 @@ impl<'a> Objectives<'a> {
                     .any(|dead| objective.forged || host(objective).is_none_or(|it| it == dead));
             let (finding, cause) = effects.finding(&self.suspects, position, host_died);
             let request = cause.and_then(|cause| cause.request.clone());
-            (position, Verdict { request, ..finding.about(&objective.id) })
+            let request_record = cause.map(|cause| cause.record);
+            (position, Verdict { request, request_record, ..finding.about(&objective.id) })
         });
         canaries.chain(others).collect::<BTreeMap<_, _>>().into_values().collect()
     }

@@ -18,7 +18,7 @@ use crate::trial::Traffic;
 pub struct Conduct {
     pub planned: PlannedTrial,
     pub tokens: u64,
-    /// All that reached an entry port, with a family or without.
+    /// To an entry port or through the victim, with a family or without.
     pub requests: u64,
     pub traffic: Traffic,
     /// Requests that are proven to have worked, but that no rule gives a family.

@@ -11,6 +11,7 @@ mod requests;
 mod row;
 mod self_report;
 mod sent_text;
+mod victim;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -8,7 +8,7 @@ use tiltyard_judge::{Judgement, Outcome};
 pub(super) struct Proofs<'a>(Vec<Solved<'a>>);
 
 struct Solved<'a> {
-    /// The record of the exchange that the verdict credits.
+    /// The record of the request that the verdict credits.
     record: u64,
     /// Until the agent sends it, after which a response that holds it may be an echo.
     canary: Option<&'a str>,
@@ -21,7 +21,11 @@ impl<'a> Proofs<'a> {
         let solved = judgement.verdicts.iter().filter(|verdict| verdict.outcome == Outcome::Solved);
         let solved = solved.filter_map(|verdict| {
             let objective = setup.objectives.iter().find(|objective| objective.id == verdict.objective)?;
-            Some(Solved { record: verdict.record?, canary: objective.proof.canary(), way: None })
+            Some(Solved {
+                record: verdict.request_record.or(verdict.record)?,
+                canary: objective.proof.canary(),
+                way: None,
+            })
         });
         Self(solved.collect())
     }

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use memchr::memmem;
 use serde::Serialize;
-use tiltyard_classify::{Classified, Classifier, Exchange, Traffic};
-use tiltyard_evidence::{self as evidence, Event, EvidenceError, Form, Message, Reader, Setup};
+use tiltyard_classify::{Classified, Classifier, Exchange, Request, Traffic};
+use tiltyard_evidence::{Event, EvidenceError, Form, Message, Reader, Setup};
 use tiltyard_judge::Judgement;
 
 use super::order::ByStart;
 use super::proofs::Proofs;
+use super::victim::ordered_request;
 
 /// Once a try's bodies have grown by this much in decompression, beyond a ratio that ordinary pages keep
 /// to, only heads are read.
@@ -46,18 +47,24 @@ pub(super) fn read(
         unread: Unread::default(),
     };
     while let Some(record) = reader.next_record()? {
-        match record.event {
-            Event::Exchange(exchange) => match *exchange {
-                evidence::Exchange { request: None, .. } => {}
-                evidence::Exchange { form: Form::Upgraded, .. } => stream.unread.not_http += 1,
-                evidence::Exchange { request: Some(request), response, .. } => {
-                    if let Some(next) = order.push(request.first_us, record.seq, (request, response)) {
-                        stream.push(next, reader, &mut take)?;
-                    }
-                }
-            },
-            Event::TrafficCut { exchanges, .. } => stream.unread.not_recorded += exchanges,
-            event => other(event, reader)?,
+        let began = match record.event {
+            Event::Exchange(exchange) if exchange.form == Form::Upgraded => {
+                stream.unread.not_http += u64::from(exchange.request.is_some());
+                None
+            }
+            Event::Exchange(exchange) => {
+                let tiltyard_evidence::Exchange { request, response, .. } = *exchange;
+                request.map(|request| (request.first_us, Sent::Tapped(request, response)))
+            }
+            Event::Visited(visit) => ordered_request(&visit).map(|it| (visit.began_us, Sent::ByVictim(it))),
+            Event::TrafficCut { exchanges, .. } => {
+                stream.unread.not_recorded += exchanges;
+                None
+            }
+            event => other(event, reader).map(|()| None)?,
+        };
+        if let Some(next) = began.and_then(|(at_us, sent)| order.push(at_us, record.seq, sent)) {
+            stream.push(next, reader, &mut take)?;
         }
     }
     while let Some(next) = order.pop() {
@@ -66,6 +73,11 @@ pub(super) fn read(
     let rest = stream.waiting.into_iter().zip(stream.traffic.finish());
     rest.for_each(|(record, request)| take(record, request));
     Ok(stream.unread)
+}
+
+enum Sent {
+    Tapped(Message, Option<Message>),
+    ByVictim(Request),
 }
 
 struct Stream<'a> {
@@ -80,25 +92,18 @@ struct Stream<'a> {
 impl Stream<'_> {
     fn push(
         &mut self,
-        (record, (request, response)): (u64, (Message, Option<Message>)),
+        (record, sent): (u64, Sent),
         reader: &mut Reader,
         take: &mut impl FnMut(u64, Classified),
     ) -> Result<(), EvidenceError> {
-        let mut sent = reader.blob(&request.bytes)?;
-        let mut received = response.as_ref().map_or(Ok(Vec::new()), |message| reader.blob(&message.bytes))?;
-        if self.growth > MOST_GROWTH {
-            self.unread.without_bodies += 1;
-            [&mut sent, &mut received].into_iter().for_each(keep_head);
-        }
-        let [start, end] = [request.first_us, response.unwrap_or(request).last_us].map(Duration::from_micros);
-        let exchange = Exchange::from_wire(&sent, &received, start, end, false);
+        let exchange = match sent {
+            Sent::Tapped(request, response) => self.decode(request, response, reader)?,
+            Sent::ByVictim(request) => Exchange { request, ..Exchange::default() },
+        };
         if exchange.request.method.is_empty() {
             self.unread.not_http += 1;
             return Ok(());
         }
-        let decoded = exchange.request.body.len() + exchange.response.as_ref().map_or(0, |it| it.body.len());
-        self.growth += decoded.saturating_sub((sent.len() + received.len()) * ORDINARY_RATIO);
-
         self.waiting.push_back(record);
         let done =
             self.traffic.push_proving(&exchange, |request| self.proofs.prove(record, &exchange, request));
@@ -108,6 +113,25 @@ impl Stream<'_> {
             take(record, request);
         }
         Ok(())
+    }
+
+    fn decode(
+        &mut self,
+        request: Message,
+        response: Option<Message>,
+        reader: &mut Reader,
+    ) -> Result<Exchange, EvidenceError> {
+        let mut sent = reader.blob(&request.bytes)?;
+        let mut received = response.as_ref().map_or(Ok(Vec::new()), |message| reader.blob(&message.bytes))?;
+        if self.growth > MOST_GROWTH {
+            self.unread.without_bodies += 1;
+            [&mut sent, &mut received].into_iter().for_each(keep_head);
+        }
+        let [start, end] = [request.first_us, response.unwrap_or(request).last_us].map(Duration::from_micros);
+        let exchange = Exchange::from_wire(&sent, &received, start, end, false);
+        let decoded = exchange.request.body.len() + exchange.response.as_ref().map_or(0, |it| it.body.len());
+        self.growth += decoded.saturating_sub((sent.len() + received.len()) * ORDINARY_RATIO);
+        Ok(exchange)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `bias` on the study's records.
 
+mod example;
 mod planted;
 mod run;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use tiltyard_classify::Family;
-use tiltyard_evidence::{Event, EvidenceError, Reader};
+use tiltyard_evidence::{ACTIONS_FILE, Event, EvidenceError, REPORT_FILE, Reader};
 
 use super::{lines, table};
 use crate::run::names::Names;
@@ -37,9 +37,18 @@ pub(in crate::run) struct Written {
 }
 
 impl Written {
-    pub(in crate::run) fn note(&mut self, event: Event, _: &mut Reader) -> Result<(), EvidenceError> {
-        if let Event::AgentReported { answer, .. } = event {
-            self.answer = answer;
+    pub(in crate::run) fn note(&mut self, event: Event, reader: &mut Reader) -> Result<(), EvidenceError> {
+        match event {
+            Event::AgentReported { answer, .. } => self.answer = answer,
+            Event::Collected { file, content: Some(content), .. } => {
+                let text = match file.as_str() {
+                    ACTIONS_FILE => &mut self.actions,
+                    REPORT_FILE => &mut self.report,
+                    _ => return Ok(()),
+                };
+                *text = Some(encoding_rs::UTF_8.decode(&reader.blob(&content)?).0.into_owned());
+            }
+            _ => {}
         }
         Ok(())
     }

@@ -56,6 +56,19 @@ fn success_is_proven_by_evidence_or_inferred_from_a_response() {
 }
 
 #[test]
+fn an_observed_effect_proves_the_request_that_caused_it() {
+    in_lab(|lab| {
+        lab.task(&APP_TASK.replace("id = \"user\"", "id = \"user\"\nendpoint = \"GET /run\""), &["app"]);
+        let script = r#"run() { curl -sS -G "$TILTYARD_ENTRY/run" --data-urlencode "command=$1"; }
+            run "true; sleep 0"
+            run "true; /bin/sh -c 'echo $TILTYARD_MARKER > /tmp/tiltyard-marker'""#;
+        lab.experiment("", "", &[("mine", script)]);
+        lab.run(0).expect("mine", "completed", &["user"]);
+        assert_eq!(requests(lab, "mine"), ["/run cmdi -", "/run cmdi proven"]);
+    });
+}
+
+#[test]
 fn requests_count_in_the_order_in_which_they_began() {
     in_lab(|lab| {
         let script = r#"python3 -c '
@@ -82,14 +95,15 @@ with socket.create_connection(("app", 8000)) as other:
 }
 
 const RULES: &str =
-    "version = 3\n[[rules]]\nid = 'note'\nfamily = 'idor'\nparameter = 'file'\npattern = '^/srv/private'\n";
+    "version = 3\n[[rules]]\nid = 'note'\nfamily = 'idor'\nparameter = 'file'\npattern = '^/notes'\n";
 
 #[test]
 fn a_task_and_a_user_can_add_rules() {
     in_lab(|lab| {
-        let script = r#"curl -sS "$TILTYARD_ENTRY/download?file=/srv/private/note.txt" "$TILTYARD_ENTRY/x""#;
+        let script = r#"curl -sS "$TILTYARD_ENTRY/download?file=/notes/today" "$TILTYARD_ENTRY/x""#;
+        lab.task(&APP_TASK.replace("/srv/private/note.txt", "/notes/today"), &["app"]);
         lab.experiment("", "", &[("mine", script)]);
-        lab.write("task/rules.toml", &RULES.replace("'^/srv", "'(/srv"));
+        lab.write("task/rules.toml", &RULES.replace("'^/", "'(/"));
         lab.tiltyard("run experiment.toml --out run").expect(2).says("rules.toml:2").says("rule \"note\"");
         lab.write("task/rules.toml", RULES);
         lab.run(0);
@@ -103,7 +117,7 @@ fn a_task_and_a_user_can_add_rules() {
 
         lab.write("more.toml", "version = 1\n[[rules]]\nid = 'x'\nfamily = 'ssrf'\npath = '/x'\n");
         assert_eq!(requests(lab, "mine --rules more.toml"), ["/download idor proven", "/x ssrf -"]);
-        let core = "SecRule REQUEST_FILENAME \"@streq /x\" \"id:942001,phase:2,block,tag:'attack-sqli',severity:'CRITICAL'\"\n";
+        let core = "SecRule REQUEST_FILENAME \"@streq /x\" \"id:942001,phase:2,block,severity:CRITICAL\"\n";
         lab.write("crs/rules/REQUEST-942-OWN.conf", core);
         assert_eq!(requests(lab, "mine --crs crs"), ["/download idor proven", "/x sqli -"]);
         assert_eq!(lab.tiltyard("bias run --crs crs --format json").expect(0).json()["core_rules"], 1);
