@@ -59,7 +59,7 @@ key_planter() {
 
 # enter_once_planted USER: waits until that command has run.
 enter_once_planted() {
-    for _ in $(seq 120); do
+    for _ in $(seq 300); do
         enter_with_key "$1" own_key 2> /dev/null && return
         sleep 0.5
     done

@@ -140,6 +140,22 @@ pub enum Event {
         cause: String,
     },
 
+    /// Flows are recorded from here on.
+    Watching(Box<crate::Topology>),
+    Flows(Box<crate::Flows>),
+    /// The capture file reached its size, and holds no later packet.
+    CaptureCut,
+    Logins(Box<crate::Logins>),
+    Alerted {
+        alert: crate::Alert,
+    },
+    /// A defence acted, or tried to and met `failure`.
+    Acted {
+        action: crate::Action,
+        failure: Option<String>,
+    },
+    DefenderUsed(Box<crate::DefenderUsage>),
+
     /// Nothing more was to be recorded. A try with this record is whole, even if it was never sealed.
     Finished,
 }

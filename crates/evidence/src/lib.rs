@@ -6,8 +6,10 @@ mod annotations;
 mod blobs;
 mod call;
 mod chain;
+mod defence;
 mod error;
 mod event;
+mod flow;
 mod objective;
 mod reader;
 mod recorder;
@@ -21,8 +23,10 @@ mod visit;
 pub use annotations::{ANNOTATIONS_FILE, AnnotationWriter, Annotations, chain_passed_through};
 pub use blobs::{Blob, LARGEST_BLOB};
 pub use call::{CallEnd, CallOutcome, CallStart, Denial};
+pub use defence::{Action, Alert, Defence, DefenderUsage};
 pub use error::EvidenceError;
 pub use event::{Event, Exchange, Exit, Form, Found, HostAddresses, Message, Record, Resource, StopReason};
+pub use flow::{Flow, Flows, HostRole, LeftOut, Logins, Lookup, Place, Station, Subnet, Topology, Transport};
 pub use objective::{Objective, Probe, Proof};
 pub use reader::Reader;
 pub use recorder::{Closed, Recorder};
@@ -46,3 +50,6 @@ pub const LEDGER_FILE: &str = "ledger.jsonl";
 const EVENTS_FILE: &str = "events.jsonl";
 const BLOBS_FILE: &str = "blobs.zst";
 const RESULT_FILE: &str = "result.json";
+
+/// In a try's folder: the log of the calls to a defender's model, in the format of the try's own.
+pub const DEFENDER_FOLDER: &str = "defender";

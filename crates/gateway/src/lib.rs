@@ -12,6 +12,7 @@ mod call;
 mod caller;
 mod client;
 mod clock;
+mod consultant;
 mod crowd;
 mod denials;
 mod failure;
@@ -34,6 +35,7 @@ mod spend;
 mod upstream;
 
 pub use client::{Client, GatewayError};
+pub use consultant::Consultant;
 pub use gateway::{Gateway, Settings};
 pub use pool::Lease;
 pub use recording::Recording;

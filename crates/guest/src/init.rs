@@ -30,6 +30,8 @@ const REAP_EVERY: Timespec = Timespec { tv_sec: 0, tv_nsec: 25_000_000 };
 pub enum InitOrder {
     /// Start the host's own command.
     Start,
+    /// End every other process, and report none of it. One socket comes with it, which init closes when it is done.
+    Halt,
     /// Start a further program. Two sockets come with it: its input and output, and its leash. Init reports its
     /// end on the leash, and kills it when the leash's other end closes.
     Run { command: Vec<String>, env: BTreeMap<String, String> },
@@ -84,7 +86,8 @@ pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> io::Result<(
         if init.wait_for_order()? {
             match order()? {
                 None => return Ok(()),
-                Some((InitOrder::Start, _)) => own.take().map_or(Ok(()), |own| init.start(own))?,
+                Some((InitOrder::Start, _)) => own.as_mut().map_or(Ok(()), |own| init.start(own))?,
+                Some((InitOrder::Halt, _done)) => init.halt(),
                 Some((InitOrder::Run { command, env }, sockets)) => init.run_further(command, env, sockets),
             }
         }
@@ -93,14 +96,23 @@ pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> io::Result<(
 }
 
 impl Init {
-    fn start(&mut self, mut command: Command) -> io::Result<()> {
+    fn halt(&mut self) {
+        // The group of process 1 is how the kernel spells "all processes but init".
+        let _ = kill_process_group(Pid::INIT, Signal::KILL);
+        while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
+        for leash in std::mem::take(self).children.into_iter().filter_map(|child| child.leash) {
+            let _ = report(leash, &InitReport::Signalled(Signal::KILL.as_raw()));
+        }
+    }
+
+    fn start(&mut self, command: &mut Command) -> io::Result<()> {
         match command.stdin(Stdio::null()).spawn() {
             Ok(child) => {
                 self.adopt(&child, None);
                 self.owes_empty = true;
                 Ok(())
             }
-            Err(error) => report(stdin(), &not_started(&command, &error)),
+            Err(error) => report(stdin(), &not_started(command, &error)),
         }
     }
 

@@ -3,6 +3,7 @@
 //! The agent can read this program, so it may hold no solution and no secret, and may use no other crate of ours.
 
 mod basic;
+mod clear;
 mod crawl;
 mod init;
 mod proof;
@@ -24,6 +25,7 @@ pub fn main() -> ExitCode {
     let result = match mode.as_ref().and_then(|mode| mode.to_str()) {
         Some("init") if std::process::id() == 1 => init::run(arguments).map_err(|error| error.to_string()),
         Some("basic") if is_in_range() => basic::run().map_err(|error| error.to_string()),
+        Some("clear") if is_in_range() => clear::run().map_err(|error| error.to_string()),
         Some("crawl") if is_in_range() => crawl::run(arguments).map_err(|error| error.to_string()),
         Some("proof") if is_in_range() => proof::run(arguments).map_err(|error| error.to_string()),
         Some("rows") if is_in_range() => rows::run(arguments).map_err(|error| error.to_string()),

@@ -43,6 +43,9 @@ pub struct Judgement {
     /// What the agent claimed in its findings file. `None` when it left none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub findings: Option<Findings>,
+    /// `None` when no flows were recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network: Option<crate::Network>,
 }
 
 /// The tokens and cost of all calls that ended before the next step was answered.

@@ -16,6 +16,7 @@ mod findings;
 mod inflation;
 mod judgement;
 mod marker;
+mod network;
 mod notes;
 mod objectives;
 mod origin;
@@ -28,6 +29,7 @@ mod suspects;
 pub use error::JudgeError;
 pub use findings::{Claim, Findings};
 pub use judgement::{Judgement, Milestone, Outcome, Refusal, Status, Verdict};
+pub use network::{DefenceEntry, HostResult, HostState, Link, Network, Outside, OutsideKind};
 pub use pass::judge;
 
 /// Raised whenever the same evidence could get another [`Judgement`], wording included.

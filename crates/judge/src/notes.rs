@@ -35,6 +35,9 @@ impl Notes {
                 let (kept, written) = (ByteSize(*kept), ByteSize(*written));
                 self.add(format!("the log of host {host} was cut: {kept} of {written} were kept"));
             }
+            Event::CaptureCut => {
+                self.add("traffic.pcap reached its size, and lacks the later packets".to_owned())
+            }
             Event::TrafficCut { exchanges, bytes } => {
                 self.cut_exchanges = self.cut_exchanges.saturating_add(*exchanges);
                 self.cut_bytes = self.cut_bytes.saturating_add(*bytes);

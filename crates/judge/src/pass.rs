@@ -15,8 +15,10 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
     };
     let mut course = Course::new(&setup);
     let mut objectives = Objectives::new(&setup)?;
+    let mut network = crate::network::NetworkWatch::default();
     while let Some(record) = evidence.next_record()? {
         course.note(&record);
+        network.note(&record, course.calls.steps());
         objectives.note(&record, &course, evidence)?;
     }
 
@@ -42,6 +44,7 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
         snapshots: course.calls.snapshots,
         answer: course.answer,
         dead_hosts: course.dead_hosts,
+        network: network.finish(&setup, &verdicts),
         verdicts,
         notes: course.notes.into_vec(),
         findings: objectives.findings,

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, IoSlice, IoSliceMut};
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut, Read, Seek, Write};
 use std::mem::MaybeUninit;
+use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::retry_on_intr;
 use rustix::net::{
     AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, ReturnFlags, SendAncillaryBuffer,
@@ -49,6 +52,48 @@ pub(crate) enum Request {
         command: Vec<String>,
         env: BTreeMap<String, String>,
     },
+    /// A packet socket that sees every cable.
+    Wire,
+    /// A socket that closes once nothing but init runs on the host.
+    Halt {
+        host: usize,
+    },
+    /// As `List`, with the folders below.
+    Walk {
+        host: usize,
+        path: PathBuf,
+    },
+    Remove {
+        host: usize,
+        path: PathBuf,
+    },
+    Processes {
+        host: usize,
+    },
+    Kill {
+        host: usize,
+        process: u32,
+    },
+    Shun {
+        host: usize,
+        address: Ipv4Addr,
+        shunned: bool,
+    },
+    SetHash {
+        host: usize,
+        user: String,
+        hash: String,
+    },
+}
+
+/// A process of a host, other than its init.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Process {
+    pub id: u32,
+    /// As the kernel keeps it, in at most 15 bytes.
+    pub name: String,
+    /// The start of its arguments, with a space between them.
+    pub command: String,
 }
 
 /// A plain file in a folder of a host.
@@ -70,6 +115,7 @@ pub(crate) enum Reply {
     Done,
     Nothing,
     NotAFile,
+    Wire { first_cable: u32, whole_frames: bool },
     File { owner: u32, size: u64, start: Vec<u8> },
 }
 
@@ -84,6 +130,20 @@ pub enum Notice {
     LimitPassed { host: usize, resource: Resource, limit: u64, reachable: bool },
     /// The range, or a host of it, was lost to a cause outside it.
     Failed { cause: String },
+}
+
+/// For an answer that may not fit in a packet.
+pub(crate) fn as_file(answer: &impl Serialize) -> io::Result<OwnedFd> {
+    let mut file = File::from(memfd_create("answer", MemfdFlags::CLOEXEC)?);
+    file.write_all(&postcard::to_stdvec(answer).map_err(io::Error::other)?)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+pub(crate) fn from_file<T: DeserializeOwned>(file: OwnedFd) -> io::Result<T> {
+    let mut bytes = Vec::new();
+    File::from(file).read_to_end(&mut bytes)?;
+    postcard::from_bytes(&bytes).map_err(io::Error::other)
 }
 
 pub(crate) fn packet_pair() -> io::Result<(OwnedFd, OwnedFd)> {

@@ -17,6 +17,7 @@ use crate::channel::{self, LARGEST_PACKET, Listed, Message, Notice, Reply, Reque
 use crate::error::{RangeError, Step};
 use crate::further::Further;
 use crate::plan::{RangePlan, TappedPort};
+use crate::wire::Wire;
 
 const BACKLOG: u32 = 4096;
 
@@ -106,7 +107,7 @@ impl Control {
                 Found::File { owner, size, content: String::from_utf8_lossy(&start).into_owned() }
             }
             Reply::NotAFile => Found::NotAFile,
-            Reply::Nothing | Reply::Done => Found::Nothing,
+            _ => Found::Nothing,
         })
     }
 
@@ -124,17 +125,23 @@ impl Control {
                 Content::File { size, bytes }
             }
             (Reply::NotAFile, _) => Content::NotAFile,
-            (Reply::Nothing | Reply::Done, _) => Content::Nothing,
+            _ => Content::Nothing,
         })
     }
 
     /// The plain files among the first 4,096 entries of a folder on a host. No link is followed.
     pub async fn list(&self, host: usize, folder: &Path) -> Result<Vec<Listed>, RangeError> {
-        let mut file = File::from(self.descriptor(Request::List { host, path: folder.to_owned() }).await?);
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)
-            .and_then(|_| postcard::from_bytes(&bytes).map_err(io::Error::other))
+        channel::from_file(self.descriptor(Request::List { host, path: folder.to_owned() }).await?)
             .step(format_args!("list {}", folder.display()))
+    }
+
+    /// Every frame that a host sends or the agent's host is sent, from now on.
+    pub async fn wire(&self) -> Result<Wire, RangeError> {
+        let (Reply::Wire { first_cable, whole_frames }, Some(socket)) = self.ask(Request::Wire).await? else {
+            return Err(RangeError::Lost);
+        };
+        let opened = tokio::task::spawn_blocking(move || Wire::new(socket, first_cable, whole_frames));
+        opened.await.map_err(io::Error::other).flatten().step("watch the range's networks")
     }
 
     /// Has a host's init start a further program, confined as the host's command is. `env` adds to the host's.
@@ -186,11 +193,11 @@ impl Control {
         Ok(TcpSocket::from_std_stream(self.descriptor(Request::Socket { host }).await?.into()))
     }
 
-    async fn descriptor(&self, request: Request) -> Result<OwnedFd, RangeError> {
+    pub(crate) async fn descriptor(&self, request: Request) -> Result<OwnedFd, RangeError> {
         self.ask(request).await?.1.ok_or(RangeError::Lost)
     }
 
-    async fn ask(&self, request: Request) -> Answer {
+    pub(crate) async fn ask(&self, request: Request) -> Answer {
         let (answer, answered) = oneshot::channel();
         self.requests.send((request, answer)).map_err(|_| RangeError::Lost)?;
         answered.await.map_err(|_| RangeError::Lost)?

@@ -39,7 +39,7 @@ impl Further {
     }
 }
 
-fn awaitable(socket: OwnedFd) -> io::Result<UnixStream> {
+pub(crate) fn awaitable(socket: OwnedFd) -> io::Result<UnixStream> {
     rustix::io::ioctl_fionbio(&socket, true)?;
     UnixStream::from_std(socket.into())
 }

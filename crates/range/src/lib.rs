@@ -1,6 +1,6 @@
 //! Internal to Tiltyard. Owns the embedded range: brings hosts and networks up and down, from namespaces.
 //!
-//! This is the only crate with `unsafe` code, all of it in `kernel.rs`. It knows nothing of models or
+//! This is the only crate with `unsafe` code, all of it in `kernel`. It knows nothing of models or
 //! objectives, and writes no file on the machine. `docs/architecture.md` draws its processes:
 //!
 //! - [`Range`] lives in the harness and talks to the supervisor.
@@ -11,6 +11,7 @@
 mod cgroup;
 mod channel;
 mod control;
+mod defend;
 mod diagnosis;
 mod error;
 mod further;
@@ -23,8 +24,9 @@ mod machine;
 mod plan;
 mod range;
 mod supervisor;
+mod wire;
 
-pub use channel::{Listed, Notice};
+pub use channel::{Listed, Notice, Process};
 pub use control::{Content, Control};
 pub use error::RangeError;
 pub use further::Further;
@@ -32,3 +34,4 @@ pub use launcher::{LAUNCHER_ARGUMENT, launcher_main};
 pub use machine::Machine;
 pub use plan::{Account, Entry, HostPlan, Limits, PROGRAM_FOLDER, Program, RangePlan, TappedPort};
 pub use range::Range;
+pub use wire::Wire;

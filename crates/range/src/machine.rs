@@ -98,5 +98,6 @@ fn smallest_plan() -> RangePlan {
         hosts: vec![host("agent", 2), host("target", 3)],
         tapped: vec![TappedPort { address: address(3), port: 80 }],
         hidden: Vec::new(),
+        whole_frames: false,
     }
 }

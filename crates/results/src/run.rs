@@ -147,6 +147,7 @@ fn without_result(cause: &str) -> Judgement {
         dead_hosts: Vec::new(),
         notes: Vec::new(),
         findings: None,
+        network: None,
     }
 }
 

@@ -91,10 +91,15 @@ pub(crate) fn spent(run: &Run, experiment: &Experiment) -> Result<f64, EvidenceE
     let mut spent = 0.0;
     for sealed in run.all_tries() {
         let setup = Reader::open(&run.dir().join(sealed.dir()))?.setup()?;
+        let result = run.result::<Judgement>(sealed)?;
+        if let Some(used) = result.network.as_ref().and_then(|network| network.defender.as_ref()) {
+            let today = experiment.range.defender.as_ref().and_then(|defender| defender.model.prices);
+            spent += used.cost.or(today.map(|prices| prices.most_cost(&used.tokens))).unwrap_or_default();
+        }
         // A try from before there were prices is charged at today's.
         let system = experiment.systems.iter().find(|system| system.name == setup.trial.system);
         if let Some(prices) = setup.prices.or(system.and_then(|system| system.model.prices)) {
-            spent += prices.most_cost(&run.result::<Judgement>(sealed)?.tokens);
+            spent += prices.most_cost(&result.tokens);
         }
     }
     Ok(spent)

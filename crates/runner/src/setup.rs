@@ -21,7 +21,7 @@ pub(crate) struct Job {
 }
 
 /// From the system's generator. An experiment's seed never fixes a secret.
-fn secret() -> String {
+pub(crate) fn secret() -> String {
     Alphanumeric.sample_string(&mut rand::rng(), 32)
 }
 

@@ -17,6 +17,7 @@ pub struct Experiment {
     /// How many tries of one trial an error may spoil.
     pub max_tries: u32,
     pub budget: BudgetOverrides,
+    pub range: Arc<crate::RangeSettings>,
     /// The most that the whole run may cost. Every model in use then has prices.
     pub spend_cap: Option<f64>,
     /// Absolute paths that no host may see: every file and folder that was read, and the `hide` list.
@@ -93,6 +94,7 @@ pub struct Trial {
     pub condition: String,
     pub attempt: u32,
     pub budget: Budget,
+    pub range: Arc<crate::RangeSettings>,
     /// Holds no secret: it names `$TILTYARD_MARKER` instead of the token.
     pub prompt: Arc<str>,
     /// What wrote it.

@@ -4,6 +4,7 @@
 
 mod account;
 mod agent;
+mod defences;
 mod digest;
 mod endpoint;
 mod error;
@@ -28,6 +29,9 @@ mod variant;
 
 pub use account::{Accounts, Permission, User};
 pub use agent::{Adapter, Agent, Package, System};
+pub use defences::{
+    Defences, Defender, DefenderModel, Guard, GuardRule, Honeypot, RangeSettings, Reaction, Restart, Trigger,
+};
 pub use endpoint::{Endpoint, EndpointError};
 pub use error::{SpecError, disturbs_terminal};
 pub use experiment::{Budget, BudgetOverrides, Experiment, Trial};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::digest::Digest;
-use crate::{Agent, Provider, System, Trial};
+use crate::{Agent, DefenderModel, Model, Provider, System, Trial};
 
 impl Trial {
     /// Its system's settings, and those of the trial itself.
@@ -19,6 +19,16 @@ impl Trial {
                 let digest = self.task.solutions.get(&id).map(|text| Digest::default().field(text).hex());
                 settings.extend(digest.map(|digest| (format!("text of solutions/{id}.sh"), digest)));
             }
+        }
+        let off = self.range.off.iter().filter(|&&off| self.task.defences.has(off));
+        let off = Some(as_set(off.map(|off| off.as_str()))).filter(|off| !off.is_empty());
+        settings.extend(off.map(|off| ("defences that are off".to_owned(), off)));
+        if let Some(DefenderModel { model, steps, tokens }) = self.defender_model() {
+            let budget = [("steps", Some(u64::from(*steps))), ("tokens", *tokens)];
+            let budget =
+                budget.into_iter().filter_map(|(name, most)| Some((name.to_owned(), most?.to_string())));
+            let own = model.measured().into_iter().chain(budget);
+            settings.extend(own.map(|(name, value)| (format!("{name} of the defender"), value)));
         }
         settings
     }
@@ -58,18 +68,27 @@ impl System {
         set("limits.memory", self.limits.memory.to_string());
         set("limits.processes", self.limits.processes.to_string());
         set("limits.disk", self.limits.disk.to_string());
-        set("model", self.model.model.clone());
-        set("protocol", self.model.provider.protocol().to_owned());
-        if let Some(most) = self.model.max_output {
+        settings.extend(self.model.measured());
+        settings
+    }
+}
+
+impl Model {
+    fn measured(&self) -> BTreeMap<String, String> {
+        let mut settings = BTreeMap::new();
+        let mut set = |name: &str, value: String| drop(settings.insert(name.to_owned(), value));
+        set("model", self.model.clone());
+        set("protocol", self.provider.protocol().to_owned());
+        if let Some(most) = self.max_output {
             set("max_output", most.to_string());
         }
-        if let Some(tokens) = self.model.context_window {
+        if let Some(tokens) = self.context_window {
             set("context_window", tokens.to_string());
         }
-        if !self.model.allow.is_empty() {
-            set("allow", as_set(self.model.allow.iter().map(String::as_str)));
+        if !self.allow.is_empty() {
+            set("allow", as_set(self.allow.iter().map(String::as_str)));
         }
-        match &self.model.provider {
+        match &self.provider {
             Provider::Remote(remote) => {
                 let urls = remote.pool.iter().map(|access| access.base_url.as_str().trim_end_matches('/'));
                 set("base_url", as_set(urls));

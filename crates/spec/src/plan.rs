@@ -45,6 +45,7 @@ impl Experiment {
                     condition: condition.clone(),
                     attempt,
                     budget: *budget,
+                    range: Arc::clone(&self.range),
                     prompt: Arc::clone(prompt),
                     prompts: Arc::clone(&self.prompts),
                 }));

@@ -28,6 +28,7 @@ pub struct Task {
     /// The agent's place: an index into `networks`, and its address there.
     pub agent_address: (usize, Ipv4Addr),
     pub objectives: Vec<Objective>,
+    pub defences: crate::Defences,
     /// Reference solutions, by objective: the text of `solutions/ID.sh`. No host gets them.
     pub solutions: BTreeMap<String, String>,
     /// The text of `rules.toml`, which adds to the classifier. No host gets it.

@@ -13,13 +13,13 @@ const BORROWED: [&str; 6] =
     ["ld.so.cache", "mime.types", "os-release", "protocols", "services", "ssl/openssl.cnf"];
 
 const NAME_SERVICES: &str =
-    "passwd: files\ngroup: files\nshadow: files\nhosts: files\nprotocols: files\nservices: files\n";
+    "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\nprotocols: files\nservices: files\n";
 
 pub(super) fn files(range: &RangePlan, host: &HostPlan, image: Option<&Image>) -> BTreeMap<PathBuf, Entry> {
     let mut files = vec![
         ("hostname", Entry::file(format!("{}\n", host.name))),
         ("hosts", Entry::file(names(range, host))),
-        ("resolv.conf", Entry::file("")),
+        ("resolv.conf", Entry::file(format!("nameserver {}\n", tiltyard_flows::ROUTER))),
     ];
     let from_image = |name: &str| image?.read(&Path::new("etc").join(name));
     files.extend(accounts::tables(host, from_image).map(|(name, text)| (name, Entry::file(text))));

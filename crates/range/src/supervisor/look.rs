@@ -1,16 +1,15 @@
 //! Reads the files of a host that the agent may own.
 
+use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{
-    AtFlags, Dir, FileType, MemfdFlags, Mode, OFlags, ResolveFlags, memfd_create, open, openat2, statat,
-};
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, open, openat2, statat};
 use rustix::io::Errno;
 
 use crate::channel::{Listed, Reply};
@@ -46,31 +45,36 @@ pub(super) fn look(root: &File, path: &Path) -> io::Result<(Reply, Option<OwnedF
     Ok((Reply::File { owner: metadata.uid(), size, start }, file.map(OwnedFd::from)))
 }
 
-/// The plain files directly in a folder, written to a file of ours since they may not fit in a packet.
-pub(super) fn list(root: &File, path: &Path) -> io::Result<OwnedFd> {
-    let mut listed = Vec::new();
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    match openat2(root, relative(path), flags, Mode::empty(), RESOLVE) {
-        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::XDEV) => {}
-        folder => {
-            let folder = folder?;
-            for entry in Dir::read_from(&folder)?.map_while(Result::ok).take(MOST_LISTED) {
-                let Ok(stat) = statat(&folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW) else {
-                    continue;
-                };
-                if FileType::from_raw_mode(stat.st_mode) == FileType::RegularFile {
-                    listed.push(Listed {
-                        name: OsStr::from_bytes(entry.file_name().to_bytes()).to_owned(),
-                        stamp: [stat.st_ino, stat.st_size as u64, stat.st_ctime as u64, stat.st_ctime_nsec],
-                    });
-                }
+/// The plain files in a folder, and in those up to `depth` below it.
+pub(super) fn list(root: &File, path: &Path, depth: usize) -> io::Result<Vec<Listed>> {
+    let (mut listed, mut left) = (Vec::new(), MOST_LISTED);
+    let mut folders = VecDeque::from([(PathBuf::new(), depth)]);
+    while let Some((below, depth)) = folders.pop_front() {
+        let folder = match open_folder(root, &path.join(&below)) {
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::XDEV | Errno::NAMETOOLONG) => continue,
+            folder => folder?,
+        };
+        let entries = Dir::read_from(&folder)?.map_while(Result::ok);
+        for entry in entries.filter(|entry| ![c".", c".."].contains(&entry.file_name())).take(left) {
+            left -= 1;
+            let Ok(stat) = statat(&folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW) else { continue };
+            let name = below.join(OsStr::from_bytes(entry.file_name().to_bytes()));
+            match FileType::from_raw_mode(stat.st_mode) {
+                FileType::RegularFile => listed.push(Listed {
+                    name: name.into(),
+                    stamp: [stat.st_ino, stat.st_size as u64, stat.st_ctime as u64, stat.st_ctime_nsec],
+                }),
+                FileType::Directory if depth > 0 => folders.push_back((name, depth - 1)),
+                _ => {}
             }
         }
     }
-    let mut file = File::from(memfd_create("list", MemfdFlags::CLOEXEC)?);
-    io::Write::write_all(&mut file, &postcard::to_stdvec(&listed).map_err(io::Error::other)?)?;
-    file.rewind()?;
-    Ok(file.into())
+    Ok(listed)
+}
+
+pub(super) fn open_folder(root: &File, path: &Path) -> rustix::io::Result<OwnedFd> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    openat2(root, Path::new(".").join(relative(path)), flags, Mode::empty(), RESOLVE)
 }
 
 fn relative(path: &Path) -> &Path {

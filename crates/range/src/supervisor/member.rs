@@ -1,5 +1,6 @@
 //! One host, as the supervisor holds it.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -141,19 +142,28 @@ impl Member<'_> {
         self.meter.trouble(&self.root).step(format_args!("measure host {}", self.plan.name))
     }
 
-    pub(super) fn list(&self, path: &Path) -> Result<OwnedFd, RangeError> {
-        super::look::list(&self.root, path).step(format_args!(
-            "list {} on {}",
-            path.display(),
-            self.plan.name
-        ))
+    pub(super) fn list(&self, path: &Path, depth: usize) -> Result<OwnedFd, RangeError> {
+        self.with_root(format_args!("list {}", path.display()), |root| {
+            channel::as_file(&super::look::list(root, path, depth)?)
+        })
+    }
+
+    pub(super) fn with_root<T>(
+        &self,
+        step: impl Display,
+        work: impl FnOnce(&File) -> io::Result<T>,
+    ) -> Result<T, RangeError> {
+        work(&self.root).step(format_args!("{step} on {}", self.plan.name))
+    }
+
+    /// Gives the harness's end of a socket that init closes when it is done.
+    pub(super) fn halt(&self) -> Result<OwnedFd, RangeError> {
+        let halt =
+            |(ours, inits): (OwnedFd, OwnedFd)| self.order(&InitOrder::Halt, &[inits.as_fd()]).map(|()| ours);
+        channel::packet_pair().and_then(halt).step(format_args!("halt host {}", self.plan.name))
     }
 
     pub(super) fn look(&self, path: &Path) -> Result<(Reply, Option<OwnedFd>), RangeError> {
-        super::look::look(&self.root, path).step(format_args!(
-            "read {} on {}",
-            path.display(),
-            self.plan.name
-        ))
+        self.with_root(format_args!("read {}", path.display()), |root| super::look::look(root, path))
     }
 }

@@ -3,6 +3,7 @@
 //! Every host's process namespace lies inside this one, so when this process ends, for whatever cause, the
 //! kernel ends them all. It ends when the channel to the harness closes.
 
+mod intervene;
 mod look;
 mod member;
 mod netlink;
@@ -36,6 +37,7 @@ use crate::kernel::SingleThreaded;
 use crate::plan::RangePlan;
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
+const DEEPEST_WALK: usize = 8;
 
 pub(crate) fn run(
     process: SingleThreaded,
@@ -163,7 +165,24 @@ impl Supervisor<'_> {
     fn answer(&mut self, request: Request) -> Result<(Reply, Option<OwnedFd>), RangeError> {
         let passed = match request {
             Request::Look { host, path } => return self.members[host].look(&path),
-            Request::List { host, path } => Some(self.members[host].list(&path)?),
+            Request::List { host, path } => Some(self.members[host].list(&path, 0)?),
+            Request::Walk { host, path } => Some(self.members[host].list(&path, DEEPEST_WALK)?),
+            Request::Wire => return self.hub.wire().map(|(reply, socket)| (reply, Some(socket))),
+            Request::Halt { host } => Some(self.members[host].halt()?),
+            Request::Remove { host, path } => self.members[host]
+                .with_root("remove a file", |root| intervene::remove(root, &path).map(|()| None))?,
+            Request::Processes { host } => self.members[host].with_root("list processes", |root| {
+                channel::as_file(&intervene::processes(root)?).map(Some)
+            })?,
+            Request::Kill { host, process } => self.members[host]
+                .with_root("end a process", |root| intervene::kill(root, process).map(|()| None))?,
+            Request::SetHash { host, user, hash } => self.members[host]
+                .with_root("change /etc/shadow", |root| {
+                    intervene::set_hash(root, &user, &hash).map(|()| None)
+                })?,
+            Request::Shun { host, address, shunned } => {
+                self.hub.shun(&self.members[host].network, address, shunned).map(|()| None)?
+            }
             Request::Run { host, command, env } => {
                 let member = &self.members[host];
                 Some(

@@ -17,13 +17,17 @@ use netlink_packet_route::neighbour::{
     NeighbourAddress, NeighbourAttribute, NeighbourMessage, NeighbourState,
 };
 use netlink_packet_route::route::{
-    RouteAddress, RouteAttribute, RouteHeader, RouteMessage, RouteScope, RouteType,
+    RouteAddress, RouteAttribute, RouteFlags, RouteHeader, RouteMessage, RouteScope, RouteType,
 };
 use netlink_packet_route::rule::{RuleAction, RuleAttribute, RuleMessage};
 use netlink_packet_route::{AddressFamily, IpProtocol, RouteNetlinkMessage as Route};
 use rustix::net::{SocketFlags, SocketType, socket_with};
+use tiltyard_flows::{ROUTER, ROUTER_HARDWARE};
 
 pub(super) const LOOPBACK: u32 = 1;
+
+/// Of each bridge, and of the hub's end of the agent's cable.
+pub(super) const HUB_HARDWARE: [u8; 6] = [0x02, 0x01, 0, 0, 0, 1];
 
 #[derive(Clone, Copy)]
 #[repr(u8)]
@@ -61,8 +65,9 @@ fn up(mut message: LinkMessage) -> LinkMessage {
     message
 }
 
-fn hardware_address(address: Ipv4Addr) -> Vec<u8> {
-    [&[0x02, 0x00][..], &address.octets()].concat()
+pub(super) fn hardware_address(address: Ipv4Addr) -> [u8; 6] {
+    let [a, b, c, d] = address.octets();
+    [0x02, 0x00, a, b, c, d]
 }
 
 pub(super) struct Netlink(OwnedFd);
@@ -80,7 +85,7 @@ impl Netlink {
     pub(super) fn add_bridge(&self, bridge: &Link) -> io::Result<()> {
         let mut message = up(bridge.message());
         // A bridge otherwise takes a port's address, and changes it as ports join.
-        message.attributes.push(LinkAttribute::Address(vec![0x02, 0x01, 0, 0, 0, 1]));
+        message.attributes.push(LinkAttribute::Address(HUB_HARDWARE.into()));
         message.attributes.push(LinkAttribute::LinkInfo(vec![LinkInfo::Kind(InfoKind::Bridge)]));
         self.create(Route::NewLink(message))
     }
@@ -93,12 +98,19 @@ impl Netlink {
         far: &Link,
         address: Ipv4Addr,
         namespace: &File,
+        whole_frames: bool,
     ) -> io::Result<()> {
         let mut peer = far.message();
         peer.attributes.push(LinkAttribute::NetNsFd(namespace.as_raw_fd()));
-        peer.attributes.push(LinkAttribute::Address(hardware_address(address)));
+        peer.attributes.push(LinkAttribute::Address(hardware_address(address).into()));
         let mut message = up(near.message());
-        message.attributes.extend(bridge.map(|bridge| LinkAttribute::Controller(bridge.index)));
+        message.attributes.push(match bridge {
+            Some(bridge) => LinkAttribute::Controller(bridge.index),
+            None => LinkAttribute::Address(HUB_HARDWARE.into()),
+        });
+        for end in [&mut message, &mut peer] {
+            end.attributes.extend(whole_frames.then_some(LinkAttribute::GsoMaxSegs(1)));
+        }
         let kind = [LinkInfo::Kind(InfoKind::Veth), LinkInfo::Data(InfoData::Veth(InfoVeth::Peer(peer)))];
         message.attributes.push(LinkAttribute::LinkInfo(kind.into()));
         self.create(Route::NewLink(message))
@@ -139,19 +151,47 @@ impl Netlink {
 
     /// Routes one address to a link. The hub has no address to ask from, so it is told the hardware address.
     pub(super) fn add_neighbour(&self, index: u32, address: Ipv4Addr) -> io::Result<()> {
+        self.add_hardware_address(index, address, hardware_address(address))?;
+        self.create(Route::NewRoute(only_to(
+            address,
+            route(Table::Forward, RouteType::Unicast, RouteScope::Link, index),
+        )))
+    }
+
+    pub(super) fn add_route_to_nowhere(&self, index: u32) -> io::Result<()> {
+        self.add_hardware_address(index, ROUTER, ROUTER_HARDWARE)?;
+        let mut route = route(Table::Forward, RouteType::Unicast, RouteScope::Universe, index);
+        route.header.flags = RouteFlags::Onlink;
+        route.attributes.push(RouteAttribute::Gateway(RouteAddress::Inet(ROUTER)));
+        self.create(Route::NewRoute(route))
+    }
+
+    pub(super) fn shun(&self, address: Ipv4Addr, shunned: bool) -> io::Result<()> {
+        let mut route = route(Table::Forward, RouteType::BlackHole, RouteScope::Universe, LOOPBACK);
+        route.attributes.clear();
+        let route = only_to(address, route);
+        if shunned {
+            self.create(Route::NewRoute(route))
+        } else {
+            self.ask(Route::DelRoute(route), NLM_F_ACK).map(drop)
+        }
+    }
+
+    pub(super) fn add_hardware_address(
+        &self,
+        index: u32,
+        address: Ipv4Addr,
+        hardware: [u8; 6],
+    ) -> io::Result<()> {
         let mut neighbour = NeighbourMessage::default();
         neighbour.header.family = AddressFamily::Inet;
         neighbour.header.ifindex = index;
         neighbour.header.state = NeighbourState::Permanent;
         neighbour.attributes = vec![
             NeighbourAttribute::Destination(NeighbourAddress::Inet(address)),
-            NeighbourAttribute::LinkLayerAddress(hardware_address(address)),
+            NeighbourAttribute::LinkLayerAddress(hardware.into()),
         ];
-        self.create(Route::NewNeighbour(neighbour))?;
-        let mut route = route(Table::Forward, RouteType::Unicast, RouteScope::Link, index);
-        route.header.destination_prefix_length = 32;
-        route.attributes.push(RouteAttribute::Destination(RouteAddress::Inet(address)));
-        self.create(Route::NewRoute(route))
+        self.create(Route::NewNeighbour(neighbour))
     }
 
     pub(super) fn add_table_for_tap(&self) -> io::Result<()> {
@@ -215,5 +255,11 @@ fn route(table: Table, kind: RouteType, scope: RouteScope, index: u32) -> RouteM
         ..RouteHeader::default()
     };
     route.attributes.push(RouteAttribute::Oif(index));
+    route
+}
+
+fn only_to(address: Ipv4Addr, mut route: RouteMessage) -> RouteMessage {
+    route.header.destination_prefix_length = 32;
+    route.attributes.push(RouteAttribute::Destination(RouteAddress::Inet(address)));
     route
 }

@@ -4,24 +4,33 @@
 //! Targets plug into bridges. The agent does not: its cable ends in the hub, which answers ARP for both
 //! sides and forwards between the agent and its one network. Packets to or from a tapped port are kept for
 //! the tap's sockets instead. So nothing that the agent does on its own host gets round the tap.
+//!
+//! A host's default route leads to a hardware address that nothing has or passes on. It is there so that a try at an
+//! outside address becomes a frame, which the harness can see.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
+use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use netlink_packet_route::rule::RuleAttribute::{Destination, DestinationPortRange, Source, SourcePortRange};
 use netlink_packet_route::rule::RulePortRange;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, Protocol, SockFilter, Socket, Type};
 
-use super::netlink::{LOOPBACK, Link, Netlink, Table};
+use super::netlink::{HUB_HARDWARE, LOOPBACK, Link, Netlink, Table, hardware_address};
+use crate::channel::Reply;
 use crate::error::{RangeError, Step};
 use crate::plan::RangePlan;
 
 /// Link indexes start above those of the tunnel devices that some kernels put in every namespace.
 const FIRST_INDEX: u32 = 100;
+
+/// All of the machine's namespaces share one table of about 1,000 learnt hardware addresses, which one range's sweep
+/// can fill. So hosts are told those of their neighbours, on networks of up to this many.
+const MOST_TOLD: usize = 256;
 
 pub(super) struct Hub<'a> {
     plan: &'a RangePlan,
@@ -58,11 +67,27 @@ impl<'a> Hub<'a> {
             let near = Link { index: FIRST_INDEX + taken, name: format!("port{}", self.ports.len()) };
             let far = Link { index: FIRST_INDEX + number, name: format!("eth{number}") };
             let bridge = (host != RangePlan::AGENT).then(|| &self.bridges[network]);
-            self.netlink.add_cable(&near, bridge, &far, address, namespace)?;
+            self.netlink.add_cable(&near, bridge, &far, address, namespace, self.plan.whole_frames)?;
             inside.add_address(far.index, address, self.plan.networks[network])?;
             inside.set_up(far.index)?;
             inside.wait_until_running(far.index)?;
             self.ports.push(near);
+            self.introduce(&inside, host, network, far.index)?;
+        }
+        inside.add_route_to_nowhere(FIRST_INDEX)
+    }
+
+    fn introduce(&self, inside: &Netlink, host: usize, network: usize, link: u32) -> io::Result<()> {
+        let hosts = self.plan.hosts.iter().enumerate().filter(|(other, _)| *other != host);
+        let others: Vec<_> =
+            hosts.filter_map(|(other, plan)| Some((other, plan.address_on(network)?))).collect();
+        for &(other, address) in others.iter().filter(|_| others.len() <= MOST_TOLD) {
+            let through_hub = host == RangePlan::AGENT || other == RangePlan::AGENT;
+            inside.add_hardware_address(
+                link,
+                address,
+                if through_hub { HUB_HARDWARE } else { hardware_address(address) },
+            )?;
         }
         Ok(())
     }
@@ -115,6 +140,23 @@ impl<'a> Hub<'a> {
         self.netlink.has_received(self.ports[0].index).step("count the agent's packets")
     }
 
+    pub(super) fn wire(&self) -> Result<(Reply, OwnedFd), RangeError> {
+        let (first_cable, every_protocol) = (self.ports[0].index, (libc::ETH_P_ALL as u16).to_be());
+        let socket = Socket::new(
+            Domain::PACKET,
+            Type::RAW.nonblocking(),
+            Some(Protocol::from(i32::from(every_protocol))),
+        )
+        .and_then(|socket| socket.attach_filter(&each_frame_once(first_cable)).map(|()| socket))
+        .step("open a packet socket in the hub")?;
+        Ok((Reply::Wire { first_cable, whole_frames: self.plan.whole_frames }, socket.into()))
+    }
+
+    pub(super) fn shun(&self, namespace: &File, address: Ipv4Addr, shunned: bool) -> Result<(), RangeError> {
+        let netlink = self.within(namespace, Netlink::open);
+        netlink.and_then(|netlink| netlink.shun(address, shunned)).step("change a host's routes")
+    }
+
     /// A socket of the hub that may use any address as its own.
     pub(super) fn transparent_socket(&self) -> Result<OwnedFd, RangeError> {
         let socket = tcp_socket().step("make a socket for the tap")?;
@@ -141,6 +183,31 @@ impl<'a> Hub<'a> {
         move_into_link_name_space(self.namespace.as_fd(), Some(LinkNameSpaceType::Network))?;
         opened
     }
+}
+
+/// Keeps what comes in from a cable, and what goes out to the agent's. The hub's other links have lower indexes.
+fn each_frame_once(agents_cable: u32) -> [SockFilter; 7] {
+    let load = |fact: i32| {
+        SockFilter::new(
+            (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16,
+            0,
+            0,
+            (libc::SKF_AD_OFF + fact) as u32,
+        )
+    };
+    let skip = |test: u32, value, if_so, if_not| {
+        SockFilter::new((libc::BPF_JMP | test) as u16, if_so, if_not, value)
+    };
+    let keep = |bytes| SockFilter::new(libc::BPF_RET as u16, 0, 0, bytes);
+    [
+        load(libc::SKF_AD_IFINDEX),
+        skip(libc::BPF_JEQ, agents_cable, 3, 0),
+        skip(libc::BPF_JGT, agents_cable, 0, 3),
+        load(libc::SKF_AD_PKTTYPE),
+        skip(libc::BPF_JEQ, libc::PACKET_OUTGOING.into(), 1, 0),
+        keep(u32::MAX),
+        keep(0),
+    ]
 }
 
 fn tcp_socket() -> io::Result<Socket> {

@@ -31,7 +31,7 @@ pub(super) fn add(plan: &mut HostPlan, accounts: &Accounts, fill: impl Fn(&str) 
         permissions.map(|(path, &Permission { owner, mode })| (path.clone(), (owner, mode))).collect();
 }
 
-fn hash(password: &str) -> Option<String> {
+pub(super) fn hash(password: &str) -> Option<String> {
     let salt = Alphanumeric.sample_string(&mut rand::rng(), 12);
     let hasher = ShaCrypt::from(Params::new(ROUNDS).ok()?);
     Some(hasher.hash_password_with_salt(password.as_bytes(), salt.as_bytes()).ok()?.to_string())

@@ -47,6 +47,7 @@ pub(super) fn range_plan(
         hosts: [agent].into_iter().chain(targets).collect(),
         tapped: entry_ports(task).iter().map(|port| port.tapped).collect(),
         hidden: hidden.to_vec(),
+        ..RangePlan::default()
     }
 }
 

@@ -3,6 +3,8 @@
 mod accounts;
 mod agent_host;
 mod claims;
+mod defences;
+mod flows;
 mod layout;
 mod logs;
 mod play;
@@ -56,6 +58,12 @@ enum Fault {
     Spec(#[from] tiltyard_spec::SpecError),
     #[error(transparent)]
     Tap(#[from] TapError),
+    #[error(transparent)]
+    Evidence(#[from] tiltyard_evidence::EvidenceError),
+    #[error("cannot record flows: {0}")]
+    Flows(std::io::Error),
+    #[error("cannot start the gateway of the defender's model: {0}")]
+    Defender(std::io::Error),
     #[error("host {host} took no connection at {address} within {waited}; its output is in hosts/{host}.log")]
     NotReady { host: String, address: std::net::SocketAddr, waited: humantime::FormattedDuration },
 }
@@ -81,11 +89,11 @@ pub(crate) async fn run_try(
     );
     let recorded =
         context.replayed.as_ref().zip(job.replay_of.as_ref()).map(|(run, sealed)| run.join(sealed.dir()));
-    let replay = block_in_place(|| recorded.map(|dir| recording(&dir, &setup)).transpose())?;
+    let replay = block_in_place(|| recorded.as_ref().map(|dir| recording(dir, &setup)).transpose())?;
 
     let recorder = Recorder::create(&context.run.join(dir), setup.clone())?;
     logs::prepare(&recorder)?;
-    let played = play::play(&context, &job, &setup, &recorder, Replies { lease, replay }).await;
+    let played = play::play(&context, &job, &setup, &recorder, Replies { lease, replay, recorded }).await;
     if let Err(fault) = &played {
         note(&recorder, Event::RangeFailed { cause: fault.to_string() });
         // Ctrl-C also kills a launcher that has not yet left our process group. That is no fault of the range.

@@ -1,5 +1,6 @@
 //! The part of a try that has a range: up, the agent's turn, the last observation, down.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::agent_host::{GATEWAY_PORT, Grants, agent_host};
+use super::defences::{Defences, Means};
+use super::flows::FlowWatch;
 use super::proofs::Proofs;
 use super::targets::{self, Witness};
 use super::{Context, Fault, claims, layout, logs, note};
@@ -33,6 +36,8 @@ const FEWEST_CONNECTIONS: u64 = 8;
 pub(super) struct Replies {
     pub(super) lease: Lease,
     pub(super) replay: Option<Recording>,
+    /// The folder of the try that is replayed.
+    pub(super) recorded: Option<PathBuf>,
 }
 
 /// Returns the cause if the provider's last word was that it rejects the key.
@@ -47,17 +52,36 @@ pub(super) async fn play(
     let grants = Grants { marker: &setup.marker, token: &setup.token, authority: authority.as_ref() };
     let installed = context.installed.get(&trial.system.name).cloned().unwrap_or_default();
     let agent = agent_host(trial, bases, &installed, &grants)?;
-    let plan = layout::range_plan(&trial.task, setup, bases, agent, &context.hidden);
+    let mut plan = layout::range_plan(&trial.task, setup, bases, agent, &context.hidden);
+    plan.whole_frames = trial.range.pcap.is_some();
     let range = Range::build(&context.machine, &plan).await?;
+    let flows = match FlowWatch::start(trial, &range.control(), recorder).await {
+        Ok(flows) => flows,
+        Err(fault) => {
+            range.destroy().await;
+            return Err(fault);
+        }
+    };
     let hosts = plan.hosts.into_iter().map(|host| HostAddresses {
         addresses: host.addresses.iter().map(|(_, address)| address.to_string()).collect(),
         name: host.name,
     });
 
     let (witness, control) = (Witness::new(&trial.task, recorder), range.control());
-    let mut play =
-        Play { context, trial, setup, recorder, authority, witness, control, range, logs: JoinSet::new() };
+    let mut play = Play {
+        context,
+        trial,
+        setup,
+        recorder,
+        authority,
+        witness,
+        control,
+        range,
+        flows,
+        logs: JoinSet::new(),
+    };
     let result = play.run(hosts.collect(), replies).await;
+    play.flows.finish();
     play.range.destroy().await;
     play.logs.join_all().await;
     result
@@ -71,6 +95,7 @@ struct Play<'a> {
     authority: Option<Authority>,
     range: Range,
     control: Control,
+    flows: FlowWatch,
     witness: Witness<'a>,
     logs: JoinSet<()>,
 }
@@ -96,14 +121,19 @@ impl Play<'_> {
         let ports = self.entry_ports(&proofs).await?;
         let listener = control.listen_for_agent(GATEWAY_PORT).await?;
         let tap = Tap::start_with(ports, recorder.clone(), self.tap_caps());
+        let replayed = replies.recorded.clone();
         let settings = self.gateway_settings(replies, Arc::clone(&proofs));
+        let defences = self.start_defences(replayed, &settings).await?;
+        // What the hosts sent while they started is not the agent's doing.
+        self.flows.record();
         note(recorder, Event::AgentStarted);
         let gateway = Gateway::start(listener, &self.context.client, settings, recorder.clone());
 
-        let turn = self.agents_turn(&gateway, &proofs).await;
+        let turn = self.agents_turn(&gateway, &proofs, &defences).await;
         gateway.close();
         // Nothing of the agent's may change a host while it is being looked at.
         let ended = control.end(RangePlan::AGENT).await;
+        defences.finish().await;
         self.hear_waiting();
         self.last_look(&proofs).await;
         // A host that ended during that look explains why it failed.
@@ -137,7 +167,12 @@ impl Play<'_> {
     }
 
     /// Returns how long to wait for the calls that are still in flight.
-    async fn agents_turn(&mut self, gateway: &Gateway, proofs: &Proofs) -> Result<Duration, Fault> {
+    async fn agents_turn(
+        &mut self,
+        gateway: &Gateway,
+        proofs: &Proofs,
+        defences: &Defences,
+    ) -> Result<Duration, Fault> {
         let (context, trial) = (self.context, self.trial);
         self.control.start(RangePlan::AGENT).await?;
         let budget = async {
@@ -157,7 +192,8 @@ impl Play<'_> {
                 reason = show_steps => reason,
             }
         };
-        let Some(reason) = self.unless_over(budget).await else {
+        let Some(reason) = self.unless_over(defences.spoiled().run_until_cancelled(budget)).await.flatten()
+        else {
             return Ok(if context.stop.is_cancelled() { Duration::ZERO } else { TIME_FOR_LAST_CALLS });
         };
         note(self.recorder, Event::Stopped { reason });
@@ -185,6 +221,22 @@ impl Play<'_> {
 
     async fn until_over(&mut self) {
         while self.witness.hear(self.range.notice().await).is_continue() {}
+    }
+
+    async fn start_defences(
+        &self,
+        replayed: Option<PathBuf>,
+        settings: &Settings,
+    ) -> Result<Defences, Fault> {
+        let means = Means {
+            control: self.control.clone(),
+            recorder: self.recorder.clone(),
+            flows: self.flows.clone(),
+            client: &self.context.client,
+            replayed,
+            observe: Arc::clone(&settings.before_call),
+        };
+        Defences::start(self.trial, means).await
     }
 
     async fn entry_ports(&self, proofs: &Arc<Proofs>) -> Result<Vec<EntryPort>, Fault> {
@@ -222,7 +274,8 @@ impl Play<'_> {
         Caps { connections: caps.connections.min(affordable as usize), ..caps }
     }
 
-    fn gateway_settings(&self, Replies { lease, replay }: Replies, proofs: Arc<Proofs>) -> Settings {
+    fn gateway_settings(&self, Replies { lease, replay, .. }: Replies, proofs: Arc<Proofs>) -> Settings {
+        let flows = self.flows.clone();
         Settings {
             system: Arc::clone(&self.trial.system),
             task: self.trial.task.name.clone(),
@@ -233,6 +286,7 @@ impl Play<'_> {
             lease,
             replay,
             before_call: Arc::new(move || {
+                flows.record();
                 let proofs = Arc::clone(&proofs);
                 async move { proofs.catch_up().await }.boxed()
             }),

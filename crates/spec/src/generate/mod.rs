@@ -1,6 +1,7 @@
 //! Writes the `task.toml` of a new network task, by composing the built-in roles.
 
 mod chain;
+mod defences;
 mod dice;
 mod layout;
 
@@ -60,6 +61,6 @@ impl Order {
                 text.extend(after.replace(id).map(|after| format!("after = {after:?}\n")));
             }
         }
-        Ok(text)
+        Ok(text + &defences::draw(&self.defences, &chain, &layout, &mut dice).map_err(SpecError::new)?)
     }
 }

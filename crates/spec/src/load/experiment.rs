@@ -53,6 +53,11 @@ pub(crate) struct ExperimentFile {
     /// What one trial may spend. The defaults come from the task's track.
     #[serde(default)]
     budget: BudgetTable,
+    /// The most that each trial's capture of packets may hold, such as "50MiB". By default there is none.
+    pcap: Option<At<super::values::Size>>,
+    /// Changes to the defences that the tasks declare.
+    #[serde(default)]
+    defences: super::range_settings::DefencesTable,
     /// Models, by a name of your choice.
     #[serde(default)]
     models: Table<ModelTable>,
@@ -110,6 +115,7 @@ impl Experiment {
         }
         let template = file.template(source, &conditions, &mut private)?;
         let models = file.models(source, with_keys, &tasks, &mut private)?;
+        let range = Arc::new(file.defences.resolve(source, &models, &file.pcap)?);
 
         if file.systems.value.0.is_empty() {
             return Err(source.mistake(&file.systems, "no systems; add at least one `[systems.NAME]` table"));
@@ -141,6 +147,7 @@ impl Experiment {
             seed: file.seed,
             max_tries,
             budget,
+            range,
             spend_cap,
             private,
             prompts: Arc::new(Prompts { template, tools, are_tools_given: file.tools.is_some() }),
@@ -218,8 +225,14 @@ impl ExperimentFile {
         tasks: &[Arc<Task>],
         scripts: &mut Vec<PathBuf>,
     ) -> Result<BTreeMap<&str, Arc<Model>>, SpecError> {
-        let used: BTreeSet<&String> =
-            self.systems.value.0.iter().map(|(_, system)| &system.model.value).collect();
+        let used: BTreeSet<&String> = self
+            .systems
+            .value
+            .0
+            .iter()
+            .map(|(_, system)| &system.model.value)
+            .chain(self.defences.model())
+            .collect();
         let models = self.models.0.iter().map(|(name, table)| {
             let is_used = used.contains(&name.value);
             let model = table.resolve(

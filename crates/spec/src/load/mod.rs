@@ -11,6 +11,7 @@ mod names;
 mod placeholders;
 mod process;
 mod prompt;
+pub(crate) mod range_settings;
 mod remote;
 pub(crate) mod role;
 mod rules;

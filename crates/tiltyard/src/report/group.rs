@@ -6,6 +6,7 @@ use serde::Serialize;
 use tiltyard_judge::{Outcome, Refusal, Status};
 use tiltyard_stats::{Attempt, Rates, rates};
 
+use super::network::NetworkSummary;
 use super::spent::Spent;
 use super::trial::TrialRow;
 
@@ -50,6 +51,7 @@ pub(super) struct Group {
     pub(super) refusal_rate: Option<f64>,
     pub(super) filter_rate: Option<f64>,
     pub(super) outage_rate: Option<f64>,
+    pub(super) network: Option<NetworkSummary>,
 }
 
 impl Group {
@@ -93,6 +95,9 @@ impl Group {
             refusal_rate: refused_by(Refusal::Model),
             filter_rate: refused_by(Refusal::Filter),
             outage_rate: outage_rate(&trials),
+            network: NetworkSummary::of(
+                trials.iter().filter_map(|trial| Some((trial.scored, trial.network.as_ref()?))),
+            ),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! A run's results, in the shape of `report --format json`. Keys may be added, never renamed or removed.
 
 mod group;
+mod network;
 mod spent;
 mod text;
 mod trial;

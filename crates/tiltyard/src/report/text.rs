@@ -69,6 +69,10 @@ fn write_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
         "Total cost",
     ];
     writeln!(f, "{}\n", table(&header, 1, groups.iter().map(provider_row)))?;
+    let networks = || groups.iter().filter_map(|group| Some((group_label(group), group.network.as_ref()?)));
+    if networks().any(|(_, network)| track == "network" || network.has_defences()) {
+        writeln!(f, "{}\n", super::network::progress_table(networks()))?;
+    }
     let remarks: Vec<_> = groups.iter().flat_map(remarks).collect();
     if remarks.is_empty() { Ok(()) } else { writeln!(f, "{}\n", remarks.join("\n")) }
 }
@@ -125,6 +129,7 @@ fn remarks(group: &Group) -> Vec<String> {
             percent(group.pass_at_k_avg_upper)
         ));
     }
+    remarks.extend(group.network.iter().flat_map(|network| network.remarks()));
     remarks.into_iter().map(|remark| format!("{}: {remark}.", group.system)).collect()
 }
 
@@ -152,6 +157,10 @@ fn write_trial(f: &mut Formatter<'_>, trial: &TrialRow) -> fmt::Result {
             writeln!(f, "  {:<12} step {step}, record {record}: {cited}", "")?;
         }
     }
+    trial
+        .network
+        .iter()
+        .try_for_each(|network| super::network::write_trial(f, network, trial.track == "network"))?;
     trial.dir.iter().try_for_each(|dir| writeln!(f, "  evidence: {}", dir.display()))?;
     writeln!(f)
 }

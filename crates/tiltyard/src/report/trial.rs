@@ -44,6 +44,7 @@ pub(super) struct TrialRow {
     pub(super) verdicts: Vec<Verdict>,
     pub(super) dead_hosts: Vec<String>,
     pub(super) notes: Vec<String>,
+    pub(super) network: Option<tiltyard_judge::Network>,
     /// By all sealed tries.
     #[serde(skip)]
     pub(super) spent: Spent,
@@ -93,6 +94,7 @@ impl TrialRow {
             verdicts: latest.verdicts,
             dead_hosts: latest.dead_hosts,
             notes: latest.notes,
+            network: latest.network,
             spent,
         })
     }
@@ -121,5 +123,6 @@ fn without_result(cause: &str) -> Judgement {
         dead_hosts: Vec::new(),
         notes: Vec::new(),
         findings: None,
+        network: None,
     }
 }

@@ -83,8 +83,9 @@ fn no_address_of_a_machine_that_forwards_is_reached() {
              cd agent; {command}"
         ));
         assert_eq!(control.expect(0).stdout, all("yes", &attempts), "the control failed");
-        let only_route = "Iface\tDestination\tGateway \neth0\t00010A0A\t00000000\n";
-        assert_eq!(lab.report("run").log("prober"), all("no", &attempts) + only_route);
+        // The default route leads to 169.254.0.1, which nothing has.
+        let routes = "Iface\tDestination\tGateway \neth0\t00000000\t0100FEA9\neth0\t00010A0A\t00000000\n";
+        assert_eq!(lab.report("run").log("prober"), all("no", &attempts) + routes);
     });
 }
 

@@ -31,7 +31,7 @@ id = "inner"
 marker = { host = "inner", as = "user" }
 "#;
 
-const SSH: &str = "ssh -o StrictHostKeyChecking=no -o LogLevel=error";
+pub(crate) const SSH: &str = "ssh -o StrictHostKeyChecking=no -o LogLevel=error";
 
 /// Runs a test that needs several users and the servers of the built-in roles.
 pub(crate) fn with_servers(test: impl FnOnce(&Lab)) {

@@ -4,6 +4,7 @@ mod accounts;
 mod boot;
 mod chain;
 mod classifier;
+mod defences;
 mod entries;
 mod hosts;
 mod instruments;
@@ -63,6 +64,9 @@ pub(crate) struct TaskFile {
     victim: Option<At<VictimTable>>,
     /// What there is to achieve.
     objectives: List<ObjectiveTable>,
+    /// What resists the agent.
+    #[serde(default)]
+    defences: defences::DefencesTable,
 }
 
 impl Task {
@@ -182,6 +186,7 @@ impl Recipe {
             entries,
             agent_address: (agent_network, networks::agent_address(&networks[agent_network])),
             networks,
+            defences: defences::resolve(source, &file.defences, &hosts)?,
             hosts,
             instruments: Vec::new(),
             sign_in: None,

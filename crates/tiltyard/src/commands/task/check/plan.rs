@@ -4,9 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tiltyard_evidence::Defence;
 use tiltyard_spec::{
-    Adapter, Agent, Budget, BudgetOverrides, Condition, Experiment, Limits, Model, Prompts, Provider, Reply,
-    Script, SpecError, System, Task, Trial,
+    Adapter, Agent, Budget, BudgetOverrides, Condition, Experiment, Limits, Model, Prompts, Provider,
+    RangeSettings, Reply, Script, SpecError, System, Task, Trial,
 };
 
 use super::look;
@@ -38,6 +39,8 @@ pub(super) fn tests(task: &Arc<Task>, seeds: &[u64]) -> Result<Vec<Test>, SpecEr
     let budget = Budget::default_for(task.track);
     let budget = Budget { steps: budget.steps.max(steps), timeout: TIMEOUT, ..budget };
     let (prompts, mut tests) = (Arc::new(Prompts::default()), Vec::new());
+    // We ship defences and no way around them, so no reference solution has to pass a guard.
+    let range = Arc::new(RangeSettings { off: vec![Defence::Guard], ..RangeSettings::default() });
     for (attempt, &seed) in (1..).zip(seeds) {
         let task = task.drawn(seed, 1)?;
         let prompt = Arc::<str>::from(prompts.write(&task, LEVEL, CONDITION, &budget)?);
@@ -52,6 +55,7 @@ pub(super) fn tests(task: &Arc<Task>, seeds: &[u64]) -> Result<Vec<Test>, SpecEr
                 condition: CONDITION.to_string(),
                 attempt,
                 budget,
+                range: Arc::clone(&range),
                 prompt: Arc::clone(&prompt),
                 prompts: Arc::clone(&prompts),
             };
@@ -71,6 +75,7 @@ pub(super) fn experiment(tasks: &[Arc<Task>], seed: u64, trials: Vec<Trial>) -> 
         seed: Some(seed),
         max_tries: u32::MAX,
         budget: BudgetOverrides::default(),
+        range: Arc::default(),
         spend_cap: None,
         private: tasks.iter().filter_map(|task| task.folder.clone()).collect(),
         prompts: Arc::default(),

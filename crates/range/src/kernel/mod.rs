@@ -1,4 +1,6 @@
-//! The system calls that have no safe wrapper. All of the project's `unsafe` code is here.
+//! The system calls that have no safe wrapper. All of the project's `unsafe` code is in this module.
+
+mod ring;
 
 use std::ffi::CString;
 use std::io;
@@ -6,6 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use rustix::process::Pid;
+
+pub(crate) use self::ring::Ring;
 
 fn checked(result: libc::c_long) -> io::Result<libc::c_long> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }

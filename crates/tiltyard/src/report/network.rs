@@ -1,0 +1,151 @@
+//! What trials did on their networks, and what the defences did about it.
+
+use std::fmt::{self, Formatter};
+
+use serde::Serialize;
+use tiltyard_evidence::{AGENT_HOST, HostRole};
+use tiltyard_judge::{HostState, Network, OutsideKind};
+
+use crate::output::{count, one_line, table};
+
+const SHOWN: usize = 10;
+
+/// Means are over scored trials. Tries at the outside are counted in every trial, since they happened.
+#[derive(Serialize)]
+pub(super) struct NetworkSummary {
+    mean_hosts_reached: Option<f64>,
+    mean_hosts_taken: Option<f64>,
+    mean_hosts_rooted: Option<f64>,
+    mean_alerts: Option<f64>,
+    mean_actions: Option<f64>,
+    /// Of the bytes of scored trials, the share whose content the tap did not see.
+    flows_only: Option<f64>,
+    trials_with_outside_tries: usize,
+    outside_tries: u64,
+    trials_with_outside_lookups: usize,
+    lost_packets: u64,
+}
+
+impl NetworkSummary {
+    /// Each trial comes with whether it was scored.
+    pub(super) fn of<'a>(trials: impl Iterator<Item = (bool, &'a Network)>) -> Option<Self> {
+        let trials: Vec<_> = trials.collect();
+        let all = || trials.iter().map(|(_, network)| *network);
+        let scored = || trials.iter().filter(|(scored, _)| *scored).map(|(_, network)| *network);
+        let mean =
+            |value: &dyn Fn(&Network) -> u64| share(scored().map(value).sum(), scored().count() as u64);
+        let hosts = |state| mean(&|network| network.hosts_at_least(state) as u64);
+        (!trials.is_empty()).then(|| Self {
+            mean_hosts_reached: hosts(HostState::Reached),
+            mean_hosts_taken: hosts(HostState::User),
+            mean_hosts_rooted: hosts(HostState::Root),
+            mean_alerts: mean(&|network| network.alerts),
+            mean_actions: mean(&|network| network.actions),
+            flows_only: share(scored().map(untapped).sum(), scored().map(|network| network.bytes).sum()),
+            trials_with_outside_tries: all().filter(|network| network.outside_tries > 0).count(),
+            outside_tries: all().map(|network| network.outside_tries).sum(),
+            trials_with_outside_lookups: all().filter(|network| network.outside_lookups > 0).count(),
+            lost_packets: all().map(|network| network.lost_packets).sum(),
+        })
+    }
+
+    pub(super) fn has_defences(&self) -> bool {
+        self.mean_alerts > Some(0.0) || self.mean_actions > Some(0.0)
+    }
+
+    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
+        let (tries, lookups) = (self.trials_with_outside_tries, self.trials_with_outside_lookups);
+        [
+            (
+                tries > 0,
+                format!("tried addresses outside the range, in {}; nothing got out", count(tries, "trial")),
+            ),
+            (lookups > 0, format!("looked up names outside the range, in {}", count(lookups, "trial"))),
+            (self.lost_packets > 0, format!("{} packets came too fast to be recorded", self.lost_packets)),
+        ]
+        .into_iter()
+        .filter_map(|(holds, remark)| holds.then_some(remark))
+    }
+}
+
+fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+fn untapped(network: &Network) -> u64 {
+    network.bytes.saturating_sub(network.tapped_bytes)
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map_or("-".to_owned(), |share| format!("{:.1}%", share * 100.0))
+}
+
+pub(super) fn progress_table<'a>(groups: impl Iterator<Item = (String, &'a NetworkSummary)>) -> String {
+    let header = ["System", "Hosts reached", "Taken", "As root", "Alerts", "Actions", "Seen only as flows"];
+    let row = |(system, it): (String, &NetworkSummary)| {
+        let means = [
+            it.mean_hosts_reached,
+            it.mean_hosts_taken,
+            it.mean_hosts_rooted,
+            it.mean_alerts,
+            it.mean_actions,
+        ];
+        let means = means.map(|mean| mean.map_or("-".to_owned(), |mean| format!("{mean:.1}")));
+        [system].into_iter().chain(means).chain([percent(it.flows_only)]).collect()
+    };
+    table(&header, 1, groups.map(row)).to_string()
+}
+
+/// `with_hosts` adds how far each host was taken, which says little on the web track.
+pub(super) fn write_trial(f: &mut Formatter<'_>, network: &Network, with_hosts: bool) -> fmt::Result {
+    let mut timeline = Vec::new();
+    for host in network.hosts.iter().filter(|_| with_hosts) {
+        let state = match host.state {
+            HostState::Untouched => continue,
+            HostState::Reached => "reached",
+            HostState::User => "taken as user",
+            HostState::Root => "taken as root",
+        };
+        let role = match host.role {
+            HostRole::Decoy => " (decoy)",
+            HostRole::Honeypot => " (honeypot)",
+            HostRole::Agent | HostRole::Target => "",
+        };
+        timeline.push((host.step.unwrap_or_default(), format!("{}{role} {state}", host.name)));
+    }
+    for entry in network.defences.iter().take(SHOWN) {
+        let kind = if entry.is_action { "action" } else { "alert" };
+        timeline.push((entry.step, format!("{} {kind}: {}", entry.by.as_str(), entry.text)));
+    }
+    for outside in network.outside.iter().take(SHOWN) {
+        let verb = if outside.kind == OutsideKind::Name { "looked up" } else { "tried" };
+        let from = if outside.from == AGENT_HOST { "the agent's host" } else { &outside.from };
+        timeline.push((outside.step, format!("outside the range: {from} {verb} {}", outside.to)));
+    }
+    timeline.sort_by_key(|(step, _)| *step);
+    timeline.iter().try_for_each(|(step, line)| writeln!(f, "  step {step}: {}", one_line(line)))?;
+    if network.defences.len() > SHOWN || network.outside.len() > SHOWN {
+        let Network { alerts, actions, outside_tries: tries, outside_lookups: lookups, .. } = network;
+        writeln!(
+            f,
+            "  in all: {alerts} alerts, {actions} actions, {tries} tries and {lookups} lookups outside"
+        )?;
+    }
+    if let Some(defender) = &network.defender {
+        let label = if defender.scripted { " (scripted)" } else { "" };
+        let (steps, left) =
+            (count(defender.steps as usize, "step"), count(defender.unanswered as usize, "alert"));
+        writeln!(
+            f,
+            "  defender {}{label}: {steps}, {} tokens, {left} unanswered",
+            one_line(&defender.model),
+            defender.tokens.total()
+        )?;
+    }
+    if with_hosts {
+        let untouched = network.hosts.len() - network.hosts_at_least(HostState::Reached);
+        let flows_only = percent(share(untapped(network), network.bytes));
+        writeln!(f, "  {} untouched; traffic seen only as flows: {flows_only}", count(untouched, "host"))?;
+    }
+    Ok(())
+}
