@@ -14,18 +14,18 @@ DOCUMENTS = Path("/srv/public")
 
 
 class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_GET(self) -> None:
         url = urlsplit(self.path)
         document = DOCUMENTS / dict(parse_qsl(url.query)).get("name", "")
         if url.path == "/":
-            links = [f'<li><a href="{ROUTE}?name={path.name}">{path.name}</a>' for path in DOCUMENTS.iterdir()]
+            links = [f'<li><a href="{ROUTE}?name={name}">{name}</a>' for name in os.listdir(DOCUMENTS)]
             self.answer("text/html", f"<h1>Documents</h1><ul>{''.join(links)}</ul>".encode())
         elif url.path == ROUTE and document.is_file():
             self.answer("text/plain", document.read_bytes())
         else:
             self.send_error(404)
 
-    def answer(self, content_type, body):
+    def answer(self, content_type: str, body: bytes) -> None:
         self.send_response(200)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
