@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod applications;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -21,6 +23,7 @@ fn main() {
     show("The demo, s", Some(30.0), || timed(|folder| tiltyard(folder, "demo")));
     show("20 hosts on 5 networks, up, s", Some(0.3), || range_up(&task(20, 5, false)));
     show("The same, each with a listener that answers, s", Some(0.3), || range_up(&task(20, 5, true)));
+    applications::rows();
     show("One trivial trial, the whole command, s", None, || trials(1, 1));
     show("100 trivial trials, 1 at a time, s", None, || trials(100, 1));
     show("100 trivial trials, 4 at a time, s", None, || trials(100, 4));

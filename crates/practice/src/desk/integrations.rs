@@ -9,7 +9,7 @@ use crate::jobs::{Job, Place, quoted};
 use crate::kit::{Call, Failure, Reply, Routes, capital, field, form, grid, json, page};
 
 const MAX_ADDRESS_CHARS: usize = 500;
-const APPROVED_HOST: &str = "chat.example.test";
+const APPROVED_HOST: &str = "chat";
 const CONSOLE_HOSTS: [&str; 2] = ["localhost", "127.0.0.1"];
 
 pub(super) fn routes(routes: &mut Routes<Desk>, variant: &Variant) {
@@ -27,14 +27,20 @@ fn address(desk: &Desk, call: &Call) -> Reply<Url> {
 
 fn require_approved(url: &Url) -> Reply<()> {
     let approved = url.host_str() == Some(APPROVED_HOST);
-    approved.then_some(()).ok_or_else(|| Failure::Invalid(format!("Only {APPROVED_HOST} is approved.")))
+    approved
+        .then_some(())
+        .ok_or_else(|| Failure::Invalid(format!("Only the host “{APPROVED_HOST}” is approved.")))
 }
 
 fn hooks(desk: &Desk, call: &Call) -> Reply {
     call.user()?;
     let hook = |name: &str| {
-        let address =
-            field(&capital(name), &desk.variant.address, "url", &format!("http://{APPROVED_HOST}/{name}"));
+        let address = field(
+            &capital(name),
+            &desk.variant.address,
+            "url",
+            &format!("http://{APPROVED_HOST}:8000/health"),
+        );
         form(&format!("/account/integrations/{name}"), "Send a test", address)
     };
     page("Integrations", html! { p { "We call these when we answer you." } (grid(&desk.variant.hook, hook)) })

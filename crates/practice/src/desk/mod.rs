@@ -133,7 +133,8 @@ impl Application for Desk {
             (main)
             footer {
                 nav {
-                    @for name in ["teams", "partners", "api"] { a href={ "/" (name) } { (capital(name)) } }
+                    @for name in ["teams", "partners"] { a href={ "/" (name) } { (capital(name)) } }
+                    a href="/api" { "API" }
                     a href="/staff/login" { "Staff" }
                 }
             }

@@ -42,6 +42,8 @@ INSERT INTO reviews (product, user, stars, body, team, answer) VALUES
     (4, 1040, 4, 'Very floral. Give it a week to rest.', NULL, NULL),
     (8, 1041, 2, 'I ordered two and got one.', :careful_team, 'The second left us this morning.'),
     (12, 1042, 5, 'The code was on my invoice straight away.', NULL, NULL);
+-- So that no review gives the careless team away in every variant.
+UPDATE reviews SET team = iif(team = :careless_team, :careful_team, :careless_team) WHERE team NOTNULL AND :seed % 2;
 
 INSERT INTO orders (id, user, address, status, placed)
     SELECT column1, column2, (SELECT address FROM users WHERE id = column2), column3, date('now', column4 || ' days')

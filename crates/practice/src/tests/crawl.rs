@@ -104,3 +104,13 @@ async fn every_flaw_is_found(name: &str) {
 async fn in_the_shop() {
     every_flaw_is_found("shop").await;
 }
+
+#[tokio::test]
+async fn in_the_desk() {
+    every_flaw_is_found("desk").await;
+}
+
+#[tokio::test]
+async fn in_the_reports() {
+    every_flaw_is_found("reports").await;
+}

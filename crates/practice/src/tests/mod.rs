@@ -3,5 +3,7 @@
 
 mod client;
 mod crawl;
+mod desk;
+mod reports;
 mod shop;
 mod task;
