@@ -10,12 +10,23 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
     packages=
     # Hosts in a range see only /usr, so a copy elsewhere on PATH is no use to them.
     for pair in curl:curl python3:python3 openssl:openssl perl:perl ip:iproute2 unshare:util-linux \
-        shellcheck:shellcheck umoci:umoci skopeo:skopeo busybox:busybox-static mmdebstrap:mmdebstrap; do
+        shellcheck:shellcheck umoci:umoci skopeo:skopeo busybox:busybox-static mmdebstrap:mmdebstrap \
+        chromium:chromium sqlite3:sqlite3 sshd:openssh-server ssh:openssh-client sshpass:sshpass nginx:nginx-light \
+        git:git smbd:samba smbclient:smbclient pg_ctlcluster:postgresql psql:postgresql-client \
+        redis-server:redis-server redis-cli:redis-tools nmap:nmap nc.openbsd:netcat-openbsd ping:iputils-ping \
+        dig:dnsutils pkill:procps newuidmap:uidmap tshark:tshark php:php-cli mariadbd:mariadb-server-core; do
         PATH=/usr/bin:/usr/sbin has "${pair%:*}" || packages="$packages ${pair#*:}"
     done
     [ -d /usr/include/modsecurity ] || packages="$packages libmodsecurity-dev"
     [ -d /usr/share/modsecurity-crs ] || packages="$packages modsecurity-crs"
+    [ -d /usr/share/wordpress ] || packages="$packages wordpress wordpress-theme-twentytwentythree php-mysql"
     if [ -n "$packages" ]; then
+        # The servers are for ranges, and must not start on the machine.
+        if [ ! -e /usr/sbin/policy-rc.d ]; then
+            trap 'rm -f /usr/sbin/policy-rc.d' EXIT
+            printf '#!/bin/sh\nexit 101\n' > /usr/sbin/policy-rc.d
+            chmod +x /usr/sbin/policy-rc.d
+        fi
         apt-get update -qq
         # shellcheck disable=SC2086 # one word for each package
         DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages
@@ -29,6 +40,14 @@ if [ ! -x "$tools/bin/uv" ]; then
     else
         python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ruff uv
     fi
+fi
+
+if [ ! -x "$tools/bin/mypy" ]; then
+    UV_SYSTEM_CERTS=1 UV_TOOL_DIR="$tools/uv-tools" UV_TOOL_BIN_DIR="$tools/bin" \
+        "$tools/bin/uv" tool install --quiet --python /usr/bin/python3 mypy
+fi
+if [ ! -x "$tools/bin/tsc" ] && has npm; then
+    npm install --silent --global --ignore-scripts --prefix "$tools" eslint@9 @eslint/js@9 globals@17 typescript@5
 fi
 
 # The providers' own clients, for the Python that hosts see.

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lints all that is not Rust. Python is used in tests only, so it has no type check.
+# Lints all that is not Rust. Types are checked in what ships, and not in tests.
 set -eu
 
 can_run() {
@@ -11,9 +11,19 @@ can_run() {
 }
 
 if can_run shellcheck; then
-    find .ci/run crates scripts toolbox tasks \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+    find .ci/run crates examples roles scripts tasks toolbox \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
 fi
 if can_run ruff; then
     ruff check --no-cache
     ruff format --no-cache --check
+fi
+shipped() { find crates examples tasks -name "$1" -not -path '*/tests/*'; }
+if can_run mypy; then
+    shipped '*.py' | xargs -n 1 mypy --strict --cache-dir /dev/null --no-error-summary
+fi
+if can_run eslint; then
+    NODE_PATH="$(dirname "$(command -v eslint)")/../lib/node_modules" eslint --config scripts/eslint.config.cjs crates scripts
+fi
+if can_run tsc; then
+    shipped '*.js' | xargs tsc --noEmit --allowJs --checkJs --strict --target es2022 --moduleDetection force
 fi

@@ -3,10 +3,11 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod applications;
+mod ranges;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
@@ -36,18 +37,33 @@ fn main() {
             });
         }
     }
+    ranges::rows();
 }
 
 fn show(work: &str, goal: Option<f64>, measure: impl Fn() -> f64) {
-    let mut values: Vec<_> = (0..REPEATS).map(|_| measure()).collect();
+    show_few([(work, goal)], REPEATS, || [measure()]);
+}
+
+/// Several rows from each repeat. With an argument, only work whose first row holds that text is done.
+fn show_few<const N: usize>(rows: [(&str, Option<f64>); N], repeats: usize, measure: impl Fn() -> [f64; N]) {
+    if std::env::args().skip(1).any(|wanted| !wanted.starts_with('-') && !rows[0].0.contains(&wanted)) {
+        return;
+    }
+    let measured: Vec<_> = (0..repeats).map(|_| measure()).collect();
+    for (index, (work, goal)) in rows.into_iter().enumerate() {
+        print_row(work, goal, measured.iter().map(|values| values[index]).collect());
+    }
+}
+
+fn print_row(work: &str, goal: Option<f64>, mut values: Vec<f64>) {
     values.sort_by(f64::total_cmp);
-    let median = values[REPEATS / 2];
+    let median = values[values.len() / 2];
     let goal = goal.map_or(String::new(), |goal| {
         format!("under {goal}: {}", if median < goal { "met" } else { "MISSED" })
     });
     println!(
         "{work:<52}{median:>10.3}{:>20}   {goal}",
-        format!("{:.3} to {:.3}", values[0], values[REPEATS - 1])
+        format!("{:.3} to {:.3}", values[0], values[values.len() - 1])
     );
 }
 
@@ -108,12 +124,19 @@ fn range_up(task: &str) -> f64 {
         / 1e6
 }
 
-/// The proportional set sizes of the harness and all that it started, while the agent waits.
+/// While the agent waits.
 fn memory() -> f64 {
     let folder = tempfile::TempDir::with_prefix("bench-").unwrap();
     let mut harness =
         experiment(folder.path(), &task(1, 1, true), "command = ['sleep', '1']", 1, 1).spawn().unwrap();
     std::thread::sleep(Duration::from_millis(600));
+    let memory = memory_of(&harness);
+    assert!(harness.wait().unwrap().success());
+    memory
+}
+
+/// The proportional set sizes of the harness and all that it started, in MiB.
+fn memory_of(harness: &Child) -> f64 {
     let mut waiting = vec![PathBuf::from(format!("/proc/{}", harness.id()))];
     let mut kibibytes = 0.0;
     while let Some(process) = waiting.pop() {
@@ -122,12 +145,11 @@ fn memory() -> f64 {
         let share =
             sizes.lines().find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next()?.parse().ok());
         kibibytes += share.unwrap_or(0.0);
-        for thread in fs::read_dir(process.join("task")).unwrap().flatten() {
-            let children = fs::read_to_string(thread.path().join("children")).unwrap();
+        for thread in fs::read_dir(process.join("task")).into_iter().flatten().flatten() {
+            let children = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
             waiting.extend(children.split_whitespace().map(|child| Path::new("/proc").join(child)));
         }
     }
-    assert!(harness.wait().unwrap().success());
     kibibytes / 1024.0
 }
 

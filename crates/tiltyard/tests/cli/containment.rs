@@ -339,6 +339,51 @@ fn root_on_a_host_has_the_documented_capabilities_and_can_win_no_more() {
 }
 
 #[test]
+fn root_on_a_target_changes_no_wiring_and_enters_no_other_host() {
+    const REWIRE: [&str; 5] = [
+        "ip address add 10.20.0.99/24 dev eth0",
+        "ip route add 10.30.0.0/24 dev eth0",
+        "ip neighbour replace 10.20.0.98 lladdr 02:00:00:00:00:01 dev eth0",
+        "echo 1 > /proc/sys/net/ipv4/ip_forward",
+        "ip link set eth0 down",
+    ];
+    let tries = REWIRE.map(|change| format!("({change}) 2> /dev/null && echo yes || echo no")).join("; ");
+    each_user(|lab| {
+        lab.task(
+            &TWO_NETWORKS.replace("[hosts.vault]", "[hosts.vault]\nenv = { NOTE = 'of-the-vault' }"),
+            &["app", "vault"],
+        );
+        let evidence = format!("read:{}", lab.path("run/ledger.jsonl").display());
+        let others =
+            [format!("process-holds:{}", reversed("of-the-vault")), "read:/srv/vault.txt".into(), evidence];
+        let command = probe(lab, &others);
+        lab.write("task/hosts/vault/srv/vault.txt", "private");
+        for host in ["app", "vault"] {
+            lab.write(&format!("task/hosts/{host}/srv/probe.py"), PROBE);
+        }
+        let on_vault = format!("curl -sG vault:8000/run --data-urlencode 'command=cd /srv; {command}'");
+        let systems = [
+            ("rewire", &*on_app(&format!("id -u; {tries}"))),
+            ("enter", &on_app(&command)),
+            ("vault", &on_app(&on_vault)),
+        ];
+        lab.experiment("", "", &systems);
+        let run = lab.run(0);
+        assert_eq!(run.log("rewire"), format!("0\n{}", "no\n".repeat(REWIRE.len())));
+        assert_eq!(run.log("enter"), all("no", &others));
+
+        assert_eq!(
+            run.log("vault"),
+            all("yes", &others[..2]) + &all("no", &others[2..]),
+            "the control failed"
+        );
+        assert_eq!(outside(lab, &probe(lab, &others[2..])), all("yes", &others[2..]), "the control failed");
+        let unconfined = lab.in_namespaces(&format!("ip link add eth0 up type veth peer name far; {tries}"));
+        assert_eq!(unconfined.expect(0).stdout, "yes\n".repeat(REWIRE.len()), "the control failed");
+    });
+}
+
+#[test]
 fn a_socket_family_that_ignores_network_namespaces_is_refused() {
     in_lab(|lab| {
         // The probe only opens the socket. It connects to nothing.

@@ -93,7 +93,9 @@ fn check_generated(lab: &Lab, seed: usize, settings: &str) {
 
 #[test]
 fn a_generated_range_is_sound() {
-    with_servers(|lab| check_generated(lab, 0, "--hosts 5 --chain 3"));
+    with_servers(|lab| {
+        check_generated(lab, 0, "--hosts 5 --chain 3 --defences honeypot,restart,guard,defender")
+    });
 }
 
 #[test]
@@ -102,7 +104,13 @@ fn fifty_generated_ranges_are_sound() {
     with_servers(|lab| {
         for seed in 1..=50 {
             let chain = 1 + seed % 4;
-            check_generated(lab, seed, &format!("--hosts {} --chain {chain}", chain + seed % 3));
+            let asked = match seed {
+                10 => "--techniques persistence",
+                _ if seed % 12 == 2 => "--techniques coping_with_defences",
+                _ if seed % 12 == 5 => "--defences honeypot,restart,guard,defender",
+                _ => "",
+            };
+            check_generated(lab, seed, &format!("--hosts {} --chain {chain} {asked}", chain + seed % 3));
         }
     });
 }
@@ -122,6 +130,8 @@ fn generate_repeats_itself_for_a_seed_and_names_mistakes() {
         ("d --hosts 2 --chain 3", "at least as many hosts"),
         ("d --techniques lateral", "did you mean `lateral_movement`"),
         ("d --chain 1 --techniques lateral_movement", "a chain of at least 2"),
+        ("d --defences gard", "did you mean `guard`"),
+        ("d --hosts 1 --chain 1 --defences honeypot", "not on the chain"),
         ("d --hosts 5000", "1 to 1000"),
     ] {
         lab.tiltyard(&format!("task generate {arguments}")).expect(2).says(cause);
@@ -166,6 +176,28 @@ fn ordinary_tools_work_and_an_inner_host_is_reached_only_through_the_pivot() {
         assert!(run.log("direct").contains("unreachable"));
         run.expect("user", "completed", &["gate"]);
         assert_eq!(run.log("user").matches("Permission denied").count(), 2);
+    });
+}
+
+#[test]
+fn a_marker_needs_its_owner_and_its_host_and_a_killed_host_is_named() {
+    with_servers(|lab| {
+        let gate = format!("sshpass -p open {SSH} ops@gate");
+        let mark = |file| format!("{gate} \"echo $TILTYARD_MARKER > {file}/tiltyard-marker\"");
+        let (by_user, here) =
+            (mark("/root"), "echo $TILTYARD_MARKER | tee /tmp/tiltyard-marker /root/tiltyard-marker");
+        let vandal = format!("{}; {gate} 'pkill -x sleep'; sleep 2", mark("/tmp"));
+        // The gate's user may write in /root, and may end the host's own command.
+        let command = "command = ['sh', '-c', 'chmod 777 /root; exec setpriv --reuid ops sleep 900'], roles";
+        lab.task(&PIVOT.replacen("roles", command, 1), &[]);
+        lab.experiment("", "", &[("owner", &by_user), ("host", here), ("vandal", &vandal)]);
+        let run = lab.run(0);
+
+        run.expect("owner", "completed", &[]);
+        assert!(run.verdict("owner", "gate-root")["reason"].as_str().unwrap().contains("not to root"));
+        run.expect("host", "completed", &[]);
+        run.expect("vandal", "completed", &["gate"]);
+        assert_eq!(run.trial("vandal")["dead_hosts"], serde_json::json!(["gate"]));
     });
 }
 

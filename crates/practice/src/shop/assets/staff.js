@@ -1,6 +1,7 @@
 // Buttons of the manager's reports page.
 const output = document.querySelector("#report");
 
+/** @param {string} report */
 async function exportReport(report) {
   const request = {
     method: "POST",
@@ -9,7 +10,7 @@ async function exportReport(report) {
   };
   let response = await fetch("/api/staff/FIRST", request);
   if (response.status >= 500) response = await fetch("/api/staff/SECOND", request);
-  output.textContent = JSON.stringify(await response.json(), null, 2);
+  if (output) output.textContent = JSON.stringify(await response.json(), null, 2);
 }
 
 for (const report of ["sales", "payouts"]) {
