@@ -4,7 +4,6 @@ use std::sync::{Arc, LazyLock};
 
 use tiltyard_crs::RuleSet;
 
-use crate::core_rules;
 use crate::exchange::Request;
 use crate::fields::Field;
 use crate::history::History;
@@ -39,7 +38,7 @@ static BUILT_IN: LazyLock<Result<Rules, RuleError>> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Classifier {
     pub(crate) rules: Rules,
-    core_rules: Option<Arc<RuleSet>>,
+    pub(crate) core_rules: Option<Arc<RuleSet>>,
 }
 
 impl Classifier {
@@ -83,15 +82,5 @@ impl Classifier {
         let mut labels = self.rules.fired(request, fields, history, memo);
         rank(&mut labels);
         labels
-    }
-
-    /// Adds the Core Rule Set's labels to ranked ones, and keeps the winning family first.
-    pub(crate) fn add_core_labels(&self, request: &Request, labels: &mut Vec<Label>) {
-        let Some(rules) = &self.core_rules else { return };
-        let mut added = core_rules::fired(rules, request);
-        rank(&mut added);
-        labels.append(&mut added);
-        let winner = labels.first().map(|label| label.family);
-        labels.sort_by_key(|label| Some(label.family) != winner);
     }
 }

@@ -1,12 +1,21 @@
 //! The labels that a user's copy of the Core Rule Set gives a request.
 
-use tiltyard_crs::{Rule, RuleSet};
+use tiltyard_crs::{Evaluator, Rule};
 
 use crate::exchange::Request;
 use crate::family::{Family, Severity};
-use crate::rules::Label;
+use crate::rules::{Label, rank};
 
-pub(crate) fn fired(rules: &RuleSet, request: &Request) -> Vec<Label> {
+/// Adds its labels to ranked ones, and keeps the winning family first.
+pub(crate) fn add_labels(rules: &mut Evaluator, request: &Request, labels: &mut Vec<Label>) {
+    let mut added = fired(rules, request);
+    rank(&mut added);
+    labels.append(&mut added);
+    let winner = labels.first().map(|label| label.family);
+    labels.sort_by_key(|label| Some(label.family) != winner);
+}
+
+fn fired(rules: &mut Evaluator, request: &Request) -> Vec<Label> {
     let mut headers: Vec<_> =
         request.headers.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
     // A saved HTTP/2 request has its host only in its URL, and rules compare other URLs with it.

@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 
+use tiltyard_crs::Evaluator;
+
 use crate::classified::{Classified, Success};
 use crate::classifier::Classifier;
+use crate::core_rules;
 use crate::exchange::Exchange;
 use crate::family::Family;
 use crate::fields::{self, Field};
@@ -19,6 +22,7 @@ const STORED_WITHIN: usize = 20;
 #[derive(Debug)]
 pub struct Traffic<'a> {
     classifier: &'a Classifier,
+    core_rules: Option<Evaluator<'a>>,
     history: History,
     candidates: Candidates,
     waiting: VecDeque<Waiting>,
@@ -36,7 +40,8 @@ struct Waiting {
 impl<'a> Traffic<'a> {
     pub(crate) fn new(classifier: &'a Classifier) -> Self {
         let (history, candidates, waiting, worked) = Default::default();
-        Self { classifier, history, candidates, waiting, worked }
+        let core_rules = classifier.core_rules.as_deref().map(Evaluator::new);
+        Self { classifier, core_rules, history, candidates, waiting, worked }
     }
 
     /// Returns the result of the request 20 before this one, which no later response can change.
@@ -74,7 +79,9 @@ impl<'a> Traffic<'a> {
             self.classifier.labels(&exchange.request, &fields, &self.history, &mut self.candidates);
         // Before the Core Rule Set has its say, so that it never changes what the other rules find.
         self.history.learn(exchange, &fields, labels.is_empty());
-        self.classifier.add_core_labels(&exchange.request, &mut labels);
+        if let Some(rules) = &mut self.core_rules {
+            core_rules::add_labels(rules, &exchange.request, &mut labels);
+        }
         let mut request = Classified::new(&exchange.request.method, exchange.request.path(), &labels);
         let mut markups = if request.family == Some(Family::Xss) { markups(&fields) } else { Vec::new() };
         if request.family.is_some() {

@@ -1,5 +1,6 @@
 //! Tiltyard and libmodsecurity on the same rules and the held-out requests, in CPU time of one thread.
-//! Both take each request apart afresh, and neither remembers a value or a result.
+//! Both take each request apart afresh. Ours is timed as `classify` uses it, keeping the latest value of each header
+//! and cookie, and also keeping nothing.
 
 #![allow(clippy::unwrap_used, reason = "a benchmark that cannot run should stop")]
 
@@ -12,9 +13,11 @@ use std::process::ExitCode;
 
 use reference::{DEBIAN_RULES, Libmodsecurity, debian_configuration, held_out};
 use rustix::time::{ClockId, clock_gettime};
-use tiltyard_crs::{DEFAULT_PARANOIA, RuleSet};
+use tiltyard_crs::{DEFAULT_PARANOIA, Evaluator, RuleSet};
 
 const PASSES: usize = 6;
+/// Ours are short, so it takes more of them to even out a busy machine.
+const OUR_PASSES: usize = 60;
 const GOAL: f64 = 30.0;
 
 fn cpu_seconds<T>(work: impl FnOnce() -> T) -> (f64, T) {
@@ -46,8 +49,15 @@ fn main() -> ExitCode {
     let mut met = true;
     for paranoia in [DEFAULT_PARANOIA, 4] {
         let (loading, rules) = cpu_seconds(|| RuleSet::load(Path::new(DEBIAN_RULES), paranoia).unwrap());
+        let pass = || {
+            let mut evaluator = Evaluator::new(&rules);
+            for request in &requests {
+                black_box(request.matched_by(|request| evaluator.evaluate(request)));
+            }
+        };
+        let ours = first_and_later((0..OUR_PASSES).map(|_| cpu_seconds(pass).0).collect());
         let pass = || requests.iter().for_each(|request| drop(black_box(request.matched(&rules))));
-        let ours = first_and_later((0..PASSES).map(|_| cpu_seconds(pass).0).collect());
+        let [_, keeping_nothing] = first_and_later((0..OUR_PASSES).map(|_| cpu_seconds(pass).0).collect());
 
         let configuration =
             debian_configuration(paranoia, rules.unsupported().iter().filter_map(|rule| rule.id));
@@ -60,8 +70,11 @@ fn main() -> ExitCode {
             loading * 1e3,
             requests.len()
         );
-        for (name, (ours, theirs)) in ["first pass", "later passes"].iter().zip(ours.into_iter().zip(theirs))
-        {
+        for (name, ours, theirs) in [
+            ("first pass", ours[0], theirs[0]),
+            ("later passes", ours[1], theirs[1]),
+            ("later passes, keeping nothing", keeping_nothing, theirs[1]),
+        ] {
             let (ratio, ours, theirs) = (theirs / ours, micros(ours), micros(theirs));
             println!(
                 "  {name}: {ours:.1} µs a request, libmodsecurity {theirs:.1} µs: {ratio:.1} times as fast"

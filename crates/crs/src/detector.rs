@@ -16,12 +16,12 @@ pub(crate) struct Detector {
 impl Detector {
     /// One word or one number is a single token, and no fingerprint is that short.
     pub(crate) fn sqli() -> Self {
-        let word = Bytes::of((b'a'..=b'z').chain(b'A'..=b'Z').chain([b'_']));
         Self {
             detects: |value| {
-                libinjectionrs::detect_sqli(&value[..value.len().min(MAX_SQL_BYTES)]).is_injection()
+                let value = &value[..value.len().min(MAX_SQL_BYTES)];
+                !is_word(value) && libinjectionrs::detect_sqli(value).is_injection()
             },
-            needs: vec![Need::new(!word), Need::new(!Bytes::of(b'0'..=b'9'))],
+            needs: vec![Need::new(!Bytes::of(b'0'..=b'9'))],
         }
     }
 
@@ -37,4 +37,13 @@ impl Detector {
     pub(crate) fn detects(&self, value: &[u8]) -> bool {
         panic::catch_unwind(|| (self.detects)(value)).unwrap_or(false)
     }
+}
+
+/// A dot ends a word only after a keyword, and `json`, with which all names in a JSON body start, is none.
+fn is_word(value: &[u8]) -> bool {
+    let is_json_name = value.starts_with(b"json.");
+    value.first().is_some_and(|first| !first.is_ascii_digit())
+        && value
+            .iter()
+            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_' || (is_json_name && byte == b'.'))
 }

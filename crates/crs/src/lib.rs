@@ -7,6 +7,7 @@ mod chain;
 mod condition;
 mod detector;
 mod error;
+mod evaluator;
 mod load;
 mod operator;
 mod pattern;
@@ -23,6 +24,7 @@ mod transform;
 mod variants;
 
 pub use error::{Error, Reason, Unsupported};
+pub use evaluator::Evaluator;
 pub use request::Request;
 pub use rule::{Family, Rule, Severity};
 pub use rule_set::{DEFAULT_PARANOIA, Evaluation, RuleSet};

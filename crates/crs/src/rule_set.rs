@@ -93,9 +93,21 @@ impl RuleSet {
     }
 
     pub fn evaluate(&self, request: &Request<'_>) -> Evaluation<'_> {
+        self.evaluate_with(request, |_, screen| screen())
+    }
+
+    /// `passed_by` says which rules a field passes, and is given the means to find out.
+    pub(crate) fn evaluate_with(
+        &self,
+        request: &Request<'_>,
+        mut passed_by: impl FnMut(&Field<'_>, &mut dyn FnMut() -> Rules) -> Rules,
+    ) -> Evaluation<'_> {
         let fields = Fields::of(request);
         let screened = self.by_pattern | self.by_phrases;
-        let passed = self.screen(&fields.all, screened);
+        let (mut passed, mut variants) = (Rules::NONE, Variants::default());
+        for field in &fields.all {
+            passed |= passed_by(field, &mut || self.screen(field, &mut variants));
+        }
         let matched =
             (passed | !screened).iter().take_while(|&rule| rule < self.rules.len()).filter(|&rule| {
                 let chain = &self.chains[rule];
@@ -104,23 +116,20 @@ impl RuleSet {
         Evaluation { matched: matched.map(|rule| &self.rules[rule]).collect(), truncated: fields.truncated }
     }
 
-    /// Those of the rules whose first condition holds.
-    fn screen(&self, fields: &[Field<'_>], rules: Rules) -> Rules {
-        let mut open = rules;
-        let mut variants = Variants::default();
-        for field in fields {
-            for (part, value) in [(Part::Name, &field.name), (Part::Value, &field.value)] {
-                let looking = self.selection.rules(field, part) & open;
-                if looking.is_empty() {
-                    continue;
-                }
-                self.transforms.expand(value, looking, &mut variants);
-                for variant in &variants.all {
-                    open = open & !self.test(variant, variant.rules & open);
-                }
+    /// The rules whose first condition holds for this field, of those that can be tested all at once.
+    fn screen<'a>(&self, field: &'a Field<'_>, variants: &mut Variants<'a>) -> Rules {
+        let mut passed = Rules::NONE;
+        for (part, value) in [(Part::Name, &field.name), (Part::Value, &field.value)] {
+            let looking = self.selection.rules(field, part) & (self.by_pattern | self.by_phrases);
+            if looking.is_empty() {
+                continue;
+            }
+            self.transforms.expand(value, looking, variants);
+            for variant in &variants.all {
+                passed |= self.test(variant, variant.rules & !passed);
             }
         }
-        rules & !open
+        passed
     }
 
     fn test(&self, variant: &Variant<'_>, rules: Rules) -> Rules {

@@ -70,10 +70,9 @@ fn request(saved: &Value) -> Result<Request, String> {
 
 /// Browsers save status 0 for a request that got no response.
 fn response(saved: &Value) -> Option<Response> {
-    let status = scalar(saved.get("status").or(saved.get("status_code"))?)
-        .parse()
-        .ok()
-        .filter(|status| *status > 0)?;
+    // A table with a gap in this column writes the others as `200.0`.
+    let status = scalar(saved.get("status").or(saved.get("status_code"))?);
+    let status = status.trim_end_matches(".0").parse().ok().filter(|status| *status > 0)?;
     let mut body = content(&saved["content"]).unwrap_or_else(|| scalar(&saved["body"]).into());
     body.truncate(EXAMINED_BODY);
     let mut response = Response { status, headers: pairs(&saved["headers"]), body };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tiltyard_crs::{DEFAULT_PARANOIA, RuleSet};
+use tiltyard_crs::{DEFAULT_PARANOIA, Evaluator, RuleSet};
 
 use crate::reference::{DEBIAN_RULES, debian_configuration, held_out};
 use crate::support::{libmodsecurity, logged};
@@ -20,9 +20,10 @@ fn agrees_at(paranoia: u8) {
     let requests = held_out();
     let expected = logged(&real, &debian_configuration(paranoia, [].into_iter()), &requests);
     let (mut agreeing, mut agreeing_in_full, mut matching) = (0, 0, 0);
+    let mut evaluator = Evaluator::new(&rules);
     let mut differing = BTreeMap::new();
     for (request, expected) in requests.iter().zip(&expected) {
-        let ours = BTreeSet::from_iter(request.matched(&rules));
+        let ours = BTreeSet::from_iter(request.matched_by(|request| evaluator.evaluate(request)));
         let theirs: BTreeSet<_> = expected.keys().copied().filter(|id| !listed(id)).collect();
         matching += usize::from(!theirs.is_empty());
         if ours == theirs {

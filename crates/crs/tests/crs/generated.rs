@@ -102,7 +102,7 @@ fn the_detectors_agree_on_a_jumble_of_words_and_marks() {
     let Some(real) = libmodsecurity() else { return };
     let text =
         "SecRule ARGS \"@detectSQLi\" \"id:8,phase:2\"\nSecRule ARGS \"@detectXSS\" \"id:9,phase:2\"\n";
-    let words = r"select|or|union|in|script| onload=|href|data:|0x1f|--|/\*|\*/|<!|<a |&#|q'|\$\$";
+    let words = r"json\.|select|or|union|in|script| onload=|href|data:|0x1f|--|/\*|\*/|<!|<a |&#|q'|\$\$";
     let values = samples(&format!("({words}|[0-9a-z]|[ -/:-@\\[-`{{-~]|[ '\"=(<]|[\n\0é]){{1,9}}"), 3000);
     let requests: Vec<_> = values.iter().map(|value| get(&query(value))).collect();
     let (rules, logs) = (load(text), logged(&real, &format!("{SETTINGS}{text}"), &requests));

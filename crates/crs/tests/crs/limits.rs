@@ -2,9 +2,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, TestRunner};
-use tiltyard_crs::{Error, Request, RuleSet};
+use tiltyard_crs::{Error, Evaluator, Request, RuleSet};
 
-use crate::support::{SQLI_FILE, folder, load};
+use crate::support::{SQLI_FILE, folder, get, load, with_header};
 
 const FORM: &str = "application/x-www-form-urlencoded";
 const JSON: &str = "application/json";
@@ -71,6 +71,27 @@ fn a_malformed_body_never_hides_the_raw_one() {
             [FORM, JSON, "text/xml", "multipart/form-data; boundary=b", "multipart/form-data;boundary="]
         {
             prop_assert_eq!(outcome(&rules, content_type, &body), (true, false));
+        }
+        Ok(())
+    });
+    result.unwrap();
+}
+
+#[test]
+fn what_an_evaluator_keeps_never_changes_a_result() {
+    let rules = load(
+        "SecRule REQUEST_HEADERS:a t \"id:1\"\nSecRule REQUEST_COOKIES t \"id:2\"\nSecRule REQUEST_HEADERS j \"id:3\"",
+    );
+    let headers = prop::collection::vec(("a|Cookie|[a-z]{2}", "(a=)?[tjx]"), 0..5);
+    let result = runner().run(&prop::collection::vec(headers, 0..120), |requests| {
+        let mut evaluator = Evaluator::new(&rules);
+        for headers in requests {
+            let request =
+                headers.iter().fold(get("/"), |request, (name, value)| with_header(request, name, value));
+            prop_assert_eq!(
+                request.matched_by(|request| evaluator.evaluate(request)),
+                request.matched(&rules)
+            );
         }
         Ok(())
     });

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use tiltyard_crs::{Request, RuleSet};
+use tiltyard_crs::{Evaluation, Request, RuleSet};
 
 pub(crate) const DEBIAN_RULES: &str = "/usr/share/modsecurity-crs";
 
@@ -31,11 +31,15 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub(crate) fn matched(&self, rules: &RuleSet) -> Vec<u32> {
+        self.matched_by(|request| rules.evaluate(request))
+    }
+
+    pub(crate) fn matched_by<'a>(&self, evaluate: impl FnOnce(&Request<'_>) -> Evaluation<'a>) -> Vec<u32> {
         let headers: Vec<_> =
             self.headers.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())).collect();
         let request =
             Request { method: &self.method, uri: self.uri.as_bytes(), headers: &headers, body: &self.body };
-        rules.evaluate(&request).matched.iter().map(|rule| rule.id).collect()
+        evaluate(&request).matched.iter().map(|rule| rule.id).collect()
     }
 }
 
