@@ -113,3 +113,17 @@ fn a_cut_file_gives_its_whole_entries_and_then_an_error() {
     assert!(seen.len() == 2 && seen[0] == "info_disclosure" && seen[1].contains("at line"), "{seen:?}");
     assert!(read(b"{\"log\": {}}")[0].contains("missing field `entries`"));
 }
+
+#[test]
+fn a_status_is_read_as_a_number_a_fraction_or_text() {
+    for status in [json!(200), json!(200.0), json!("200")] {
+        let mut entry = get("http://a.test/?file=../../etc/passwd");
+        entry["response"] = json!({"status": status, "content": {"text": "root:x:0:0:root"}});
+        let mut successes = 0;
+        let read = Classifier::built_in().unwrap().classify_file(har([entry]).as_bytes(), |entry| {
+            successes += usize::from(entry.unwrap().success.is_some());
+            ControlFlow::Continue(())
+        });
+        assert!(read.is_ok() && successes == 1, "{status}");
+    }
+}
