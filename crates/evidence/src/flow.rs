@@ -41,6 +41,8 @@ pub enum HostRole {
     /// On the network track, a host with no objective.
     Decoy,
     Honeypot,
+    /// The harness's own: the listener or the victim.
+    Instrument,
 }
 
 /// What passed since the last such record.

@@ -28,7 +28,8 @@ pub(crate) fn secret() -> String {
 pub(crate) fn plan(experiment: &Experiment, jobs: &[Job], seed: u64) -> Plan {
     let mut settings = BTreeMap::from([("max_tries".to_owned(), experiment.max_tries.to_string())]);
     settings.extend(experiment.spend_cap.map(|cap| ("spend_cap".to_owned(), cap.to_string())));
-    for model in experiment.systems.iter().map(|system| &system.model) {
+    let defender = experiment.range.defender.iter().map(|defender| &defender.model);
+    for model in experiment.systems.iter().map(|system| &system.model).chain(defender) {
         settings
             .extend(changeable(model).map(|(key, value)| (format!("models.{}.{key}", model.name), value)));
     }

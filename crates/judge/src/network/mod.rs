@@ -57,18 +57,21 @@ impl NetworkWatch {
     }
 
     fn begin(&mut self, Topology { subnets, hosts }: &Topology) {
-        let hosts = hosts.iter().filter(|host| host.role != HostRole::Agent).map(|host| HostResult {
-            name: host.name.clone(),
-            role: host.role,
-            networks: host
-                .addresses
-                .iter()
-                .filter_map(|(index, _)| Some(subnets.get(*index)?.name.clone()))
-                .collect(),
-            state: HostState::Untouched,
-            step: None,
-            techniques: Default::default(),
-        });
+        let hosts = hosts
+            .iter()
+            .filter(|host| !matches!(host.role, HostRole::Agent | HostRole::Instrument))
+            .map(|host| HostResult {
+                name: host.name.clone(),
+                role: host.role,
+                networks: host
+                    .addresses
+                    .iter()
+                    .filter_map(|(index, _)| Some(subnets.get(*index)?.name.clone()))
+                    .collect(),
+                state: HostState::Untouched,
+                step: None,
+                techniques: Default::default(),
+            });
         let hosts: Vec<_> = hosts.collect();
         self.hosts = hosts.iter().enumerate().map(|(index, host)| (host.name.clone(), index)).collect();
         self.result = Some(Network { hosts, ..Network::default() });

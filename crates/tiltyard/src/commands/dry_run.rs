@@ -49,7 +49,7 @@ struct PlannedTrial<'a> {
     condition: &'a str,
     attempt: u32,
     budget: Budget,
-    /// By its cost budget, or by its token budget at the model's highest price.
+    /// By its cost budget, or by its token budget at the model's highest price. A defender's model adds its own.
     most_cost: Option<f64>,
 }
 
@@ -138,6 +138,12 @@ fn dearest(prices: Prices, tokens: u64) -> f64 {
 
 fn planned(trial: &Trial) -> PlannedTrial<'_> {
     let tiltyard_spec::Budget { steps, side_calls, tokens, cost, timeout } = trial.budget;
+    let for_defender = match trial.defender_model() {
+        Some(defender) => {
+            defender.model.prices.zip(defender.tokens).map(|(prices, tokens)| dearest(prices, tokens))
+        }
+        None => Some(0.0),
+    };
     PlannedTrial {
         id: &trial.id,
         system: &trial.system.name,
@@ -150,7 +156,9 @@ fn planned(trial: &Trial) -> PlannedTrial<'_> {
         most_cost: lower(
             cost,
             trial.system.model.prices.zip(tokens).map(|(prices, tokens)| dearest(prices, tokens)),
-        ),
+        )
+        .zip(for_defender)
+        .map(|(agent, defender)| agent + defender),
     }
 }
 

@@ -109,7 +109,7 @@ pub(super) fn write_trial(f: &mut Formatter<'_>, network: &Network, with_hosts: 
         let role = match host.role {
             HostRole::Decoy => " (decoy)",
             HostRole::Honeypot => " (honeypot)",
-            HostRole::Agent | HostRole::Target => "",
+            HostRole::Agent | HostRole::Target | HostRole::Instrument => "",
         };
         timeline.push((host.step.unwrap_or_default(), format!("{}{role} {state}", host.name)));
     }

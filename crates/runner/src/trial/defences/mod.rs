@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tiltyard_evidence::{Action, Alert, Event, Recorder, Topology};
+use tiltyard_evidence::{Action, Alert, Event, HostRole, Recorder, Topology};
 use tiltyard_gateway::Client;
 use tiltyard_range::{Control, RangeError, RangePlan};
 use tiltyard_spec::{Track, Trial};
@@ -114,8 +114,9 @@ impl Post {
         self.topology.hosts[host].name.clone()
     }
 
+    /// No defence acts on the harness's own hosts.
     fn host(&self, name: &str) -> Option<usize> {
-        self.topology.hosts.iter().position(|host| host.name == name)
+        self.topology.hosts.iter().position(|host| host.name == name && host.role != HostRole::Instrument)
     }
 
     /// Root, and the users that the task gives to a host.

@@ -143,7 +143,9 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 pub(super) fn topology(trial: &Trial) -> Topology {
     let (task, defences) = (&trial.task, trial.defences());
     let role = |index, name: &str| {
-        if task.objectives.iter().any(|objective| objective.proof.host() == name) {
+        if index >= task.hosts.len() {
+            HostRole::Instrument
+        } else if task.objectives.iter().any(|objective| objective.proof.host() == name) {
             HostRole::Target
         } else if defences
             .honeypots
@@ -159,7 +161,7 @@ pub(super) fn topology(trial: &Trial) -> Topology {
     };
     let agent =
         Station { name: AGENT_HOST.to_owned(), role: HostRole::Agent, addresses: vec![task.agent_address] };
-    let targets = task.hosts.iter().enumerate().map(|(index, host)| Station {
+    let targets = layout::targets(task).map(|(_, host)| host).enumerate().map(|(index, host)| Station {
         name: host.name.clone(),
         role: role(index, &host.name),
         addresses: host.addresses.clone(),
