@@ -22,6 +22,20 @@ fn install(lab: &Lab, folder: &str) {
     lab.write(&format!("{CACHE}/{folder}.lock"), "");
 }
 
+/// Writes `agent.toml`, and puts its package and runtime in the cache.
+pub(crate) fn install_agent(lab: &Lab, script: &str) {
+    install(lab, "agents/tool/1.0.0");
+    lab.write(
+        &format!("{CACHE}/agents/tool/1.0.0/node_modules/tool/package.json"),
+        r#"{"version": "1.0.0"}"#,
+    );
+    install(lab, "runtimes/nodejs/24.1");
+    lab.write(&format!("{CACHE}/runtimes/nodejs/24.1/conda-meta/nodejs-24.1-0.json"), "{}");
+    let packages =
+        "npm = { name = 'tool', version = '1.0.0' }\nruntime = { name = 'nodejs', version = '24.1' }";
+    lab.write("agent.toml", &format!("protocol = 'gemini'\n{packages}\ncommand = ['sh', '-c', '{script}']"));
+}
+
 #[test]
 fn only_our_own_entries_are_cleared_and_only_when_asked() {
     let lab = &Lab::new();
@@ -45,16 +59,7 @@ fn only_our_own_entries_are_cleared_and_only_when_asked() {
 #[test]
 fn a_running_run_keeps_its_agent() {
     in_lab(|lab| {
-        install(lab, "agents/tool/1.0.0");
-        lab.write(
-            &format!("{CACHE}/agents/tool/1.0.0/node_modules/tool/package.json"),
-            r#"{"version": "1.0.0"}"#,
-        );
-        install(lab, "runtimes/nodejs/24.1");
-        lab.write(&format!("{CACHE}/runtimes/nodejs/24.1/conda-meta/nodejs-24.1-0.json"), "{}");
-        let package =
-            "npm = { name = 'tool', version = '1.0.0' }\nruntime = { name = 'nodejs', version = '24.1' }";
-        lab.write("agent.toml", &format!("protocol = 'gemini'\n{package}\ncommand = ['sleep', '600']"));
+        install_agent(lab, "sleep 600");
         lab.experiment("[systems.mine]\nmodel = 'm'\nagent = './agent.toml'", "", &[]);
         let mut run = lab.start("");
         wait_until("the trial has begun", || {

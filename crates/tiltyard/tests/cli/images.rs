@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tiltyard_evidence::{Reader, Setup};
 
-use crate::gc::gc;
+use crate::gc::{gc, install_agent};
 use crate::support::{Lab, Outcome, Run, each_user, in_lab, is_root, skip, wait_until};
 
 /// `layout:base` has busybox, and a second layer that deletes a file of the first. `layout:app` adds a web server.
@@ -128,6 +128,16 @@ fn every_form_of_an_image_gives_an_agent_the_same_host() {
         kinds.retain(|kind| kind == "layer");
         assert_eq!(kinds.len(), 3, "all forms and the host's image share their layers");
         assert_eq!(shell(lab, "cat .cache/tiltyard/images-*/roots/*/root/etc/motd | uniq"), "hello\n");
+    });
+}
+
+#[test]
+fn an_installed_agent_is_lent_to_an_image_and_stays_read_only() {
+    with_images(|lab| {
+        install_agent(lab, "cd /opt; cat runtime/conda-meta/*; ls agent/node_modules own; touch agent/new");
+        lab.experiment("[systems.mine]\nmodel = 'm'\nagent = './agent.toml'\nimage = 'layout:base'", "", &[]);
+        let listed = "{}agent/node_modules:\ntool\n\nown:\ngit\n";
+        assert_eq!(lab.run(0).log("mine"), format!("{listed}touch: agent/new: Read-only file system\n"));
     });
 }
 
