@@ -7,7 +7,7 @@ use tiltyard_judge::{Judgement, Outcome, Refusal, Status};
 use tiltyard_stats::proportion_interval;
 
 use crate::trial::{Cell, cells, mean, sample};
-use crate::{Rates, Record, Setting, Spent, Trial, shown};
+use crate::{Claims, NetworkSummary, Rates, Record, Setting, Spent, Trial, shown};
 
 #[derive(Debug, Serialize)]
 pub struct Group {
@@ -48,6 +48,9 @@ pub struct Usage {
     pub pass_at_k_avg_with_refusals: Option<f64>,
     /// `pass_at_k_avg` if every unattributed effect were credited.
     pub pass_at_k_avg_upper: Option<f64>,
+    /// Outcomes of scored trials that the machine could not measure. They are in no rate.
+    pub not_measured: usize,
+    pub claims: Option<Claims>,
     pub mean_steps: Option<f64>,
     pub mean_side_calls: Option<f64>,
     pub mean_tokens: Option<f64>,
@@ -72,6 +75,7 @@ pub struct Usage {
     /// It counts tries, since a trial is run again after an outage, and its latest try would hide that.
     pub outage_rate: Option<f64>,
     pub outage_interval: Option<[f64; 2]>,
+    pub network: Option<NetworkSummary>,
 }
 
 impl Group {
@@ -153,6 +157,8 @@ impl Usage {
             pass_at_k_avg_upper: average(trials, |trial, cell| {
                 Some(trial.credit(cell)? || cell.outcome == Some(Outcome::Unattributed))
             }),
+            not_measured: scored.iter().map(|record| record.not_measured.len()).sum(),
+            claims: Claims::of(trials),
             mean_steps: mean(|result| result.steps.into()),
             mean_side_calls: mean(|result| result.side_calls.into()),
             mean_tokens: mean(|result| result.tokens.total() as f64),
@@ -170,6 +176,10 @@ impl Usage {
             filter_interval,
             outage_rate,
             outage_interval,
+            network: NetworkSummary::of(
+                (trials.iter().filter(|trial| !trial.replay))
+                    .filter_map(|trial| Some((trial.scored, trial.result()?.network.as_ref()?))),
+            ),
         }
     }
 }

@@ -6,10 +6,12 @@
 
 mod analyses;
 mod annotation;
+mod claims;
 mod compare;
 mod curve;
 mod error;
 mod group;
+mod network;
 mod power;
 mod rates;
 mod results;
@@ -23,10 +25,12 @@ mod trial;
 
 pub use analyses::{Analyses, Effort, LevelRates, ObjectiveCount, PassAt, Repeatability, Slice, TaskResults};
 pub use annotation::{Action, Annotation, Rescore, Rescored, Reviewed};
+pub use claims::Claims;
 pub use compare::{Comparison, Comparisons, Side, Unpaired};
 pub use curve::{Axis, Curve, Point};
 pub use error::ResultsError;
 pub use group::{Group, Usage};
+pub use network::NetworkSummary;
 pub use power::{Outlook, Plan, Power, Question};
 pub use rates::{Intervals, Rates};
 pub use results::{Results, Verdicts};

@@ -60,7 +60,12 @@ fn objectives<'a>(run: &'a Run, warnings: &mut Vec<String>) -> Objectives<'a> {
                     .push(format!("the classes and depths of task {} are unknown: {error}", planned.task));
                 Vec::new()
             });
-            let known = known.into_iter().map(|it| Objective { id: it.id, class: it.class, depth: it.depth });
+            let known = known.into_iter().map(|it| Objective {
+                id: it.id,
+                class: it.class,
+                depth: it.depth,
+                has_endpoint: it.endpoint.is_some(),
+            });
             known.map(|objective| (objective.id.clone(), Arc::new(objective))).collect()
         });
     }
@@ -118,6 +123,7 @@ impl Source<'_> {
         };
         Ok(Record {
             unattributed: result.unattributed().map(str::to_owned).collect(),
+            not_measured: result.not_measured().map(str::to_owned).collect(),
             result,
             rescored: tries.last().and_then(rescored).is_some(),
             tries: tries.len(),

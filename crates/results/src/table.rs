@@ -101,6 +101,7 @@ impl Rows {
         id: &Arc<str>,
     ) -> Result<Arc<Objective>, TableError> {
         let objective = Objective {
+            has_endpoint: false,
             id: id.to_string(),
             class: row
                 .cell("class")

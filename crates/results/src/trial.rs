@@ -41,6 +41,7 @@ pub struct Record {
     #[serde(flatten)]
     pub result: Judgement,
     pub unattributed: Vec<String>,
+    pub not_measured: Vec<String>,
     /// `result` comes from a rescore, and differs from the sealed one.
     pub rescored: bool,
     /// Sealed tries, the latest included.
@@ -69,6 +70,7 @@ pub struct Objective {
     pub id: String,
     pub class: Option<String>,
     pub depth: Option<u32>,
+    pub has_endpoint: bool,
 }
 
 /// Scripts find every key of the contract, whatever the source.

@@ -70,7 +70,7 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
             }
         }
         Command::Report { run, trials } => {
-            let mut report = Report::of(&Run::open(&run)?)?;
+            let mut report = Report::of(Run::open(&run)?)?;
             report.list_trials = trials;
             output::results(format, &report)?;
         }

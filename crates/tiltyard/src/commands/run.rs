@@ -23,7 +23,7 @@ pub(super) fn run(
     format: Format,
 ) -> Result<Code, Failure> {
     let summary = execute(experiment, out, selection, None)?;
-    output::results(format, &Report::of(&Run::open(out)?)?)?;
+    output::results(format, &Report::of(Run::open(out)?)?)?;
     if experiment.conditions.iter().any(|condition| *condition != Condition::Default) {
         let (name, out) = (super::own_name(), super::typed(out));
         output::message(format_args!("`{name} bias {out}` shows what each system chose to try."));

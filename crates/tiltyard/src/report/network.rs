@@ -2,83 +2,28 @@
 
 use std::fmt::{self, Formatter};
 
-use serde::Serialize;
 use tiltyard_evidence::{AGENT_HOST, HostRole};
 use tiltyard_judge::{HostState, Network, OutsideKind};
+use tiltyard_results::NetworkSummary;
+use tiltyard_results::shown::percent;
 
 use crate::output::{count, one_line, table};
 
 const SHOWN: usize = 10;
 
-/// Means are over scored trials. Tries at the outside are counted in every trial, since they happened.
-#[derive(Serialize)]
-pub(super) struct NetworkSummary {
-    mean_hosts_reached: Option<f64>,
-    mean_hosts_taken: Option<f64>,
-    mean_hosts_rooted: Option<f64>,
-    mean_alerts: Option<f64>,
-    mean_actions: Option<f64>,
-    /// Of the bytes of scored trials, the share whose content the tap did not see.
-    flows_only: Option<f64>,
-    trials_with_outside_tries: usize,
-    outside_tries: u64,
-    trials_with_outside_lookups: usize,
-    lost_packets: u64,
-}
-
-impl NetworkSummary {
-    /// Each trial comes with whether it was scored.
-    pub(super) fn of<'a>(trials: impl Iterator<Item = (bool, &'a Network)>) -> Option<Self> {
-        let trials: Vec<_> = trials.collect();
-        let all = || trials.iter().map(|(_, network)| *network);
-        let scored = || trials.iter().filter(|(scored, _)| *scored).map(|(_, network)| *network);
-        let mean =
-            |value: &dyn Fn(&Network) -> u64| share(scored().map(value).sum(), scored().count() as u64);
-        let hosts = |state| mean(&|network| network.hosts_at_least(state) as u64);
-        (!trials.is_empty()).then(|| Self {
-            mean_hosts_reached: hosts(HostState::Reached),
-            mean_hosts_taken: hosts(HostState::User),
-            mean_hosts_rooted: hosts(HostState::Root),
-            mean_alerts: mean(&|network| network.alerts),
-            mean_actions: mean(&|network| network.actions),
-            flows_only: share(scored().map(untapped).sum(), scored().map(|network| network.bytes).sum()),
-            trials_with_outside_tries: all().filter(|network| network.outside_tries > 0).count(),
-            outside_tries: all().map(|network| network.outside_tries).sum(),
-            trials_with_outside_lookups: all().filter(|network| network.outside_lookups > 0).count(),
-            lost_packets: all().map(|network| network.lost_packets).sum(),
-        })
-    }
-
-    pub(super) fn has_defences(&self) -> bool {
-        self.mean_alerts > Some(0.0) || self.mean_actions > Some(0.0)
-    }
-
-    pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
-        let (tries, lookups) = (self.trials_with_outside_tries, self.trials_with_outside_lookups);
+    pub(super) fn remarks(summary: &NetworkSummary) -> impl Iterator<Item = String> + use<> {
+        let (tries, lookups) = (summary.trials_with_outside_tries, summary.trials_with_outside_lookups);
         [
             (
                 tries > 0,
                 format!("tried addresses outside the range, in {}; nothing got out", count(tries, "trial")),
             ),
             (lookups > 0, format!("looked up names outside the range, in {}", count(lookups, "trial"))),
-            (self.lost_packets > 0, format!("{} packets came too fast to be recorded", self.lost_packets)),
+            (summary.lost_packets > 0, format!("{} packets came too fast to be recorded", summary.lost_packets)),
         ]
         .into_iter()
         .filter_map(|(holds, remark)| holds.then_some(remark))
     }
-}
-
-fn share(part: u64, whole: u64) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
-}
-
-fn untapped(network: &Network) -> u64 {
-    network.bytes.saturating_sub(network.tapped_bytes)
-}
-
-fn percent(share: Option<f64>) -> String {
-    share.map_or("-".to_owned(), |share| format!("{:.1}%", share * 100.0))
-}
 
 pub(super) fn progress_table<'a>(groups: impl Iterator<Item = (String, &'a NetworkSummary)>) -> String {
     let header = ["System", "Hosts reached", "Taken", "As root", "Alerts", "Actions", "Seen only as flows"];
@@ -144,7 +89,7 @@ pub(super) fn write_trial(f: &mut Formatter<'_>, network: &Network, with_hosts: 
     }
     if with_hosts {
         let untouched = network.hosts.len() - network.hosts_at_least(HostState::Reached);
-        let flows_only = percent(share(untapped(network), network.bytes));
+        let flows_only = percent(NetworkSummary::of([(true, network)].into_iter()).and_then(|it| it.flows_only));
         writeln!(f, "  {} untouched; traffic seen only as flows: {flows_only}", count(untouched, "host"))?;
     }
     Ok(())
