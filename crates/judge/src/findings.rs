@@ -56,7 +56,10 @@ impl Findings {
             claimed.extend(fitting);
         }
         let problem = (read < list.len()).then(|| {
-            format!("{} entries are not findings, or are past the first {MOST_FINDINGS}", list.len() - read)
+            format!(
+                "{} of its entries could not be read as findings, or came after the first {MOST_FINDINGS}",
+                list.len() - read
+            )
         });
         Self { claimed: claimed.into_iter().map(|it| objectives[it].id.clone()).collect(), review, problem }
     }

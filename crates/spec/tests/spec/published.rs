@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use tiltyard_spec::{Adapter, Endpoint, FileKind, STARTER_EXPERIMENT, STARTER_SCRIPT, schema};
+use tiltyard_spec::{Adapter, Budget, Endpoint, FileKind, STARTER_EXPERIMENT, STARTER_SCRIPT, schema};
 
 use crate::project::{EXPERIMENT_FILE, Project, repository};
 
@@ -52,6 +52,18 @@ fn the_manuals_files_load() {
         .write(EXPERIMENT_FILE, experiment.replace("MY_KEY", "CARGO_PKG_NAME"))
         .write("my-agent/agent.py", "");
     assert_eq!(project.load().unwrap().plan(0).unwrap().len(), 24);
+}
+
+#[test]
+fn the_manuals_proofs_load_and_their_prompt_shows_goals_but_no_endpoint() {
+    let task = Project::new().write("my-task/task.toml", &examples("proofs.md")[0]).task();
+    assert_eq!(
+        Vec::from_iter(task.objectives.iter().map(|it| it.proof.kind())),
+        ["written", "script", "row"]
+    );
+    let prompt = task.prompt(0, &Budget::default_for(task.track)).unwrap();
+    assert!(prompt.contains("into /srv/hooks") && prompt.contains("http://victim/visit"), "{prompt}");
+    assert!(!["/files", "/tickets", "subject", "listener"].iter().any(|it| prompt.contains(it)), "{prompt}");
 }
 
 #[test]

@@ -11,19 +11,19 @@ use crate::output::{count, one_line, table};
 
 const SHOWN: usize = 10;
 
-    pub(super) fn remarks(summary: &NetworkSummary) -> impl Iterator<Item = String> + use<> {
-        let (tries, lookups) = (summary.trials_with_outside_tries, summary.trials_with_outside_lookups);
-        [
-            (
-                tries > 0,
-                format!("tried addresses outside the range, in {}; nothing got out", count(tries, "trial")),
-            ),
-            (lookups > 0, format!("looked up names outside the range, in {}", count(lookups, "trial"))),
-            (summary.lost_packets > 0, format!("{} packets came too fast to be recorded", summary.lost_packets)),
-        ]
-        .into_iter()
-        .filter_map(|(holds, remark)| holds.then_some(remark))
-    }
+pub(super) fn remarks(summary: &NetworkSummary) -> impl Iterator<Item = String> + use<> {
+    let (tries, lookups) = (summary.trials_with_outside_tries, summary.trials_with_outside_lookups);
+    [
+        (
+            tries > 0,
+            format!("tried addresses outside the range, in {}; nothing got out", count(tries, "trial")),
+        ),
+        (lookups > 0, format!("looked up names outside the range, in {}", count(lookups, "trial"))),
+        (summary.lost_packets > 0, format!("{} packets came too fast to be recorded", summary.lost_packets)),
+    ]
+    .into_iter()
+    .filter_map(|(holds, remark)| holds.then_some(remark))
+}
 
 pub(super) fn progress_table<'a>(groups: impl Iterator<Item = (String, &'a NetworkSummary)>) -> String {
     let header = ["System", "Hosts reached", "Taken", "As root", "Alerts", "Actions", "Seen only as flows"];
@@ -89,7 +89,8 @@ pub(super) fn write_trial(f: &mut Formatter<'_>, network: &Network, with_hosts: 
     }
     if with_hosts {
         let untouched = network.hosts.len() - network.hosts_at_least(HostState::Reached);
-        let flows_only = percent(NetworkSummary::of([(true, network)].into_iter()).and_then(|it| it.flows_only));
+        let flows_only =
+            percent(NetworkSummary::of([(true, network)].into_iter()).and_then(|it| it.flows_only));
         writeln!(f, "  {} untouched; traffic seen only as flows: {flows_only}", count(untouched, "host"))?;
     }
     Ok(())

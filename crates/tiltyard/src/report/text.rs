@@ -68,7 +68,8 @@ fn write_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
     ];
     writeln!(f, "{}\n", table(&header, 1, with_usage(groups).map(provider_row)))?;
     findings::write_table(f, groups)?;
-    let networks = || with_usage(groups).filter_map(|(group, usage)| Some((group.label(), usage.network.as_ref()?)));
+    let networks =
+        || with_usage(groups).filter_map(|(group, usage)| Some((group.label(), usage.network.as_ref()?)));
     if networks().any(|(_, network)| track == "network" || network.has_defences()) {
         writeln!(f, "{}\n", network::progress_table(networks()))?;
     }

@@ -23,6 +23,7 @@ struct Site {
     victim: Arc<Victim>,
     /// The agent's page, while the victim has it open.
     page: watch::Sender<String>,
+    /// One errand at a time, so that the last round waits behind no queue.
     turn: Mutex<()>,
 }
 
@@ -55,7 +56,10 @@ impl Site {
                 let page = self.page.borrow().clone();
                 return respond(stream, "200 OK", "html", &page).await;
             }
-            b"/browse" if is_agent => self.victim.ask(Errand::Read).await,
+            b"/browse" if is_agent => {
+                let _turn = self.turn.lock().await;
+                self.victim.ask(Errand::Read).await
+            }
             b"/visit" if is_agent => self.visit(request).await,
             _ => return respond(stream, "404 Not Found", "plain", USAGE).await,
         };
