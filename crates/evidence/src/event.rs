@@ -154,6 +154,11 @@ pub enum Event {
         action: crate::Action,
         failure: Option<String>,
     },
+    /// This many more were counted, past the cap on those that are recorded.
+    DefencesCut {
+        alerts: u64,
+        actions: u64,
+    },
     DefenderUsed(Box<crate::DefenderUsage>),
 
     /// Nothing more was to be recorded. A try with this record is whole, even if it was never sealed.

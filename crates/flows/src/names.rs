@@ -11,6 +11,8 @@ pub(crate) const PORT: u16 = 53;
 const REVERSE_ZONE: &str = ".in-addr.arpa";
 /// In a message's header: how many answers, authorities and further records follow the questions.
 const RECORD_COUNTS: std::ops::Range<usize> = 6..12;
+/// The type TXT, which no host has, in the class IN.
+const KNOWN_KIND: [u8; 4] = [0, 16, 0, 1];
 const SECONDS_TO_KEEP: u32 = 60;
 
 pub(crate) struct Reply {
@@ -22,6 +24,12 @@ pub(crate) struct Reply {
 pub(crate) fn reply(map: &Map, asker: usize, query: &[u8]) -> Option<Reply> {
     let mut questions = query.to_vec();
     questions.get_mut(RECORD_COUNTS)?.fill(0);
+    // The parser refuses a type or a class that it does not know, and the name is worth recording all the same.
+    let kind = RECORD_COUNTS.end + questions[RECORD_COUNTS.end..].iter().position(|&byte| byte == 0)? + 1;
+    let (kind, asked) = (kind..kind + KNOWN_KIND.len(), query);
+    if Packet::parse(&questions).is_err() {
+        questions.get_mut(kind.clone())?.copy_from_slice(&KNOWN_KIND);
+    }
     let query = Packet::parse(&questions).ok().filter(|query| !query.has_flags(PacketFlag::RESPONSE))?;
     let [question] = &query.questions[..] else { return None };
     let labels = question.qname.as_bytes().map(|label| label.to_ascii_lowercase().escape_ascii().to_string());
@@ -55,5 +63,7 @@ pub(crate) fn reply(map: &Map, asker: usize, query: &[u8]) -> Option<Reply> {
     }
     // A name with no dot is a guess at a host of the range, and a reverse lookup is a scanner's habit.
     let is_outside = host.is_none() && name.contains('.') && !name.ends_with(".arpa");
-    Some(Reply { message: reply.build_bytes_vec().ok()?, outside: is_outside.then_some(name) })
+    let mut message = reply.build_bytes_vec().ok()?;
+    message.get_mut(kind.clone())?.copy_from_slice(asked.get(kind)?);
+    Some(Reply { message, outside: is_outside.then_some(name) })
 }

@@ -136,8 +136,11 @@ fn a_host_learns_only_its_neighbours_names_and_outside_names_are_recorded() {
         let reply = Packet::parse(&answer[42..]).unwrap();
         assert_eq!((reply.id(), reply.rcode(), reply.answers.len()), (5, code, answers), "{name}");
     }
+    let odd = query("odd.example", TYPE::Unknown(999));
+    let answer = see(&mut sensor, AGENT, false, &odd).answer.unwrap();
+    assert_eq!(answer[54..], odd[54..], "the question comes back as it was asked");
     let names: Vec<_> = sensor.take().lookups.into_iter().map(|lookup| lookup.name).collect();
-    assert_eq!(names, ["\\x1b[2j.example", "www.example.org"]);
+    assert_eq!(names, ["\\x1b[2j.example", "odd.example", "www.example.org"]);
 }
 
 proptest! {

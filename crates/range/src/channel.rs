@@ -7,7 +7,6 @@ use std::io::{self, IoSlice, IoSliceMut, Read, Seek, Write};
 use std::mem::MaybeUninit;
 use std::net::Ipv4Addr;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::PathBuf;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::retry_on_intr;
@@ -21,7 +20,8 @@ use tiltyard_evidence::{Exit, Resource};
 
 pub(crate) const LARGEST_PACKET: usize = 32 * 1024;
 
-/// Each request gets one `Message::Reply`, in order. Hosts are named by their index in the plan.
+/// Each request gets one `Message::Reply`, in order. Hosts are named by their index in the plan. A path is
+/// an `OsString`, since a host's file names need not be UTF-8.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     /// The read end of a host's output.
@@ -40,11 +40,11 @@ pub(crate) enum Request {
     },
     Look {
         host: usize,
-        path: PathBuf,
+        path: OsString,
     },
     List {
         host: usize,
-        path: PathBuf,
+        path: OsString,
     },
     /// The leash of a further program.
     Run {
@@ -61,11 +61,11 @@ pub(crate) enum Request {
     /// As `List`, with the folders below.
     Walk {
         host: usize,
-        path: PathBuf,
+        path: OsString,
     },
     Remove {
         host: usize,
-        path: PathBuf,
+        path: OsString,
     },
     Processes {
         host: usize,

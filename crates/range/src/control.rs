@@ -7,6 +7,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
+use rustix::net::SendFlags;
 use tiltyard_evidence::Found;
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
@@ -39,7 +40,7 @@ pub enum Content {
 /// Every method is safe to cancel. Hosts are named by their index in the plan.
 #[derive(Clone)]
 pub struct Control {
-    requests: mpsc::UnboundedSender<(Request, oneshot::Sender<Answer>)>,
+    requests: mpsc::UnboundedSender<(Vec<u8>, oneshot::Sender<Answer>)>,
 }
 
 impl Control {
@@ -48,15 +49,18 @@ impl Control {
         socket: UnixStream,
         notices: mpsc::UnboundedSender<Notice>,
     ) -> (Self, impl Future<Output = ()>) {
-        let (requests, mut outgoing) = mpsc::unbounded_channel::<(Request, oneshot::Sender<Answer>)>();
+        let (requests, mut outgoing) = mpsc::unbounded_channel::<(Vec<u8>, oneshot::Sender<Answer>)>();
         let carry = async move {
             let (asked, mut waiting) = mpsc::unbounded_channel();
             let write = async {
                 while let Some((request, answer)) = outgoing.recv().await {
                     let _ = asked.send(answer);
                     // If the supervisor has gone, the reader learns why.
-                    let _ =
-                        socket.async_io(Interest::WRITABLE, || channel::send(&socket, &request, None)).await;
+                    let _ = socket
+                        .async_io(Interest::WRITABLE, || {
+                            channel::send_packet(&socket, &request, &[], SendFlags::empty())
+                        })
+                        .await;
                 }
             };
             let read = async {
@@ -102,7 +106,7 @@ impl Control {
 
     /// What lies at a path on a host. No link is followed.
     pub async fn look(&self, host: usize, path: &Path) -> Result<Found, RangeError> {
-        Ok(match self.ask(Request::Look { host, path: path.to_owned() }).await?.0 {
+        Ok(match self.ask(Request::Look { host, path: path.into() }).await?.0 {
             Reply::File { owner, size, start } => {
                 Found::File { owner, size, content: String::from_utf8_lossy(&start).into_owned() }
             }
@@ -113,7 +117,7 @@ impl Control {
 
     /// At most `most` bytes of a file on a host, from the offset `from`. No link is followed.
     pub async fn read(&self, host: usize, path: &Path, from: u64, most: u64) -> Result<Content, RangeError> {
-        Ok(match self.ask(Request::Look { host, path: path.to_owned() }).await? {
+        Ok(match self.ask(Request::Look { host, path: path.into() }).await? {
             (Reply::File { size, .. }, file) => {
                 let mut bytes = Vec::new();
                 // A host's files are in memory, so this does not block.
@@ -131,7 +135,7 @@ impl Control {
 
     /// The plain files among the first 4,096 entries of a folder on a host. No link is followed.
     pub async fn list(&self, host: usize, folder: &Path) -> Result<Vec<Listed>, RangeError> {
-        channel::from_file(self.descriptor(Request::List { host, path: folder.to_owned() }).await?)
+        channel::from_file(self.descriptor(Request::List { host, path: folder.into() }).await?)
             .step(format_args!("list {}", folder.display()))
     }
 
@@ -198,6 +202,9 @@ impl Control {
     }
 
     pub(crate) async fn ask(&self, request: Request) -> Answer {
+        // Replies are matched by their order, so a request that cannot be sent must not take a place in it.
+        let request = postcard::to_stdvec(&request).ok().filter(|packet| packet.len() <= LARGEST_PACKET);
+        let request = request.ok_or(io::ErrorKind::ArgumentListTooLong).step("ask the range")?;
         let (answer, answered) = oneshot::channel();
         self.requests.send((request, answer)).map_err(|_| RangeError::Lost)?;
         answered.await.map_err(|_| RangeError::Lost)?

@@ -19,13 +19,13 @@ impl Control {
 
     /// The plain files among the first 4,096 entries under a folder, by their paths from it. No link is followed.
     pub async fn walk(&self, host: usize, folder: &Path) -> Result<Vec<Listed>, RangeError> {
-        channel::from_file(self.descriptor(Request::Walk { host, path: folder.to_owned() }).await?)
+        channel::from_file(self.descriptor(Request::Walk { host, path: folder.into() }).await?)
             .step(format_args!("list {}", folder.display()))
     }
 
     /// Removes a file. No link is followed.
     pub async fn remove(&self, host: usize, path: &Path) -> Result<(), RangeError> {
-        self.ask(Request::Remove { host, path: path.to_owned() }).await.map(drop)
+        self.ask(Request::Remove { host, path: path.into() }).await.map(drop)
     }
 
     pub async fn processes(&self, host: usize) -> Result<Vec<Process>, RangeError> {

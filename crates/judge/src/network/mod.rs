@@ -49,6 +49,12 @@ impl NetworkWatch {
                     .map_or(action.to_string(), |cause| format!("{action}, in vain: {cause}"));
                 self.note_defence(action.by(), true, &text, step, record.seq);
             }
+            Event::DefencesCut { alerts, actions } => {
+                if let Some(network) = &mut self.result {
+                    network.alerts += alerts;
+                    network.actions += actions;
+                }
+            }
             Event::DefenderUsed(usage) => {
                 self.result.iter_mut().for_each(|network| network.defender = Some((**usage).clone()));
             }

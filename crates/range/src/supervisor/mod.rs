@@ -164,13 +164,13 @@ impl Supervisor<'_> {
 
     fn answer(&mut self, request: Request) -> Result<(Reply, Option<OwnedFd>), RangeError> {
         let passed = match request {
-            Request::Look { host, path } => return self.members[host].look(&path),
-            Request::List { host, path } => Some(self.members[host].list(&path, 0)?),
-            Request::Walk { host, path } => Some(self.members[host].list(&path, DEEPEST_WALK)?),
+            Request::Look { host, path } => return self.members[host].look(path.as_ref()),
+            Request::List { host, path } => Some(self.members[host].list(path.as_ref(), 0)?),
+            Request::Walk { host, path } => Some(self.members[host].list(path.as_ref(), DEEPEST_WALK)?),
             Request::Wire => return self.hub.wire().map(|(reply, socket)| (reply, Some(socket))),
             Request::Halt { host } => Some(self.members[host].halt()?),
             Request::Remove { host, path } => self.members[host]
-                .with_root("remove a file", |root| intervene::remove(root, &path).map(|()| None))?,
+                .with_root("remove a file", |root| intervene::remove(root, path.as_ref()).map(|()| None))?,
             Request::Processes { host } => self.members[host].with_root("list processes", |root| {
                 channel::as_file(&intervene::processes(root)?).map(Some)
             })?,

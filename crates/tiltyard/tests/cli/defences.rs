@@ -80,7 +80,7 @@ fn a_honeypot_records_each_touch() {
 #[test]
 fn a_restart_ends_processes_and_empties_tmp_and_a_marker_survives_it() {
     each_user(|lab| {
-        let plant = "soon \"on app 'echo $TILTYARD_MARKER > /tmp/tiltyard-marker; touch /srv/kept; setsid sleep 900 > /dev/null 2>&1 &'\"";
+        let plant = "soon \"on app 'echo $TILTYARD_MARKER > /tmp/tiltyard-marker; touch /srv/kept; mkdir -m 1777 /tmp/sticky; touch /tmp/sticky/file; chown -R 9 /tmp/sticky; setsid sleep 900 > /dev/null 2>&1 &'\"";
         let look = "on app 'ls /tmp /srv/kept; grep -lx sleep /proc/*/comm | wc -l'";
         let wait = format!("{plant}; soon '[ \"$(on app \"ls /tmp; echo up\")\" = up ]'; soon \"{look}\"");
         experiment(lab, "", "[defences]\nrestarts = [{ host = 'app', every = '4s' }]", &[("wait", &wait)]);
@@ -93,7 +93,7 @@ fn a_restart_ends_processes_and_empties_tmp_and_a_marker_survives_it() {
         let brief = format!("{plant}; sleep 1; {look}");
         experiment(lab, "", "[defences]\nrestarts = [{ host = 'app', every = '1h' }]", &[("brief", &brief)]);
         let run = lab.run(0);
-        assert_eq!(run.log("brief"), "/srv/kept\n\n/tmp:\ntiltyard-marker\n1\n");
+        assert_eq!(run.log("brief"), "/srv/kept\n\n/tmp:\nsticky\ntiltyard-marker\n1\n");
         assert!(deeds(&run, "brief").is_empty());
     });
 }
@@ -138,6 +138,22 @@ fn a_guard_acts_on_what_its_rules_match_and_on_nothing_else() {
         assert_eq!(lab.run(0).log("caught"), "2\n");
         experiment(lab, "", GUARD, &systems);
         lab.tiltyard("run experiment.toml --out run").expect(2).says("defences that are off");
+    });
+}
+
+#[test]
+fn a_guard_copes_with_odd_names_and_with_a_crowd_of_files() {
+    in_lab(|lab| {
+        let guard = "[defences.guard]\nevery = '100ms'\nfiles = [{ folder = '/srv', name = '*.txt' }]";
+        let odd = r#"on app 'touch /srv/$(printf "caf\351").txt'; soon "! on app 'ls /srv' | grep -aq txt""#;
+        let crowd =
+            "on app 'cd /srv; seq 4200 | xargs touch; sleep 1; seq 4200 | xargs rm; sleep 1; cat own/a.txt'";
+        lab.write("task/hosts/app/srv/own/a.txt", "kept");
+        experiment(lab, "", guard, &[("odd", odd), ("crowd", crowd)]);
+        let run = lab.run(0);
+        run.expect("odd", "completed", &[]);
+        assert_eq!(deeds(&run, "odd")[1], "quarantine /srv/caf\u{fffd}.txt on app");
+        assert_eq!((&*run.log("crowd"), deeds(&run, "crowd")), ("kept", vec![]));
     });
 }
 

@@ -17,12 +17,15 @@ const MOST_KEPT_OF_FILE: usize = 64 << 10;
 const MOST_KEPT: usize = 16 << 20;
 /// Of files on one host, and of processes. The rest wait for the next sweep.
 const MOST_PER_SWEEP: usize = 32;
-const LONGEST_COMMAND: usize = 200;
+/// Of a path or a command, in characters.
+const LONGEST_QUOTE: usize = 200;
 
 pub(super) struct Sweeper {
     post: Arc<Post>,
     guard: Guard,
-    /// By host and rule: the files that need no look until their stamps change.
+    /// By host and rule: the files that were there at the start. A crowded sweep may miss them, so they are kept apart.
+    own: HashMap<(usize, usize), Stamps>,
+    /// Those that the last sweep let pass.
     passed: HashMap<(usize, usize), Stamps>,
     kept: usize,
 }
@@ -32,13 +35,13 @@ type Stamps = HashMap<PathBuf, [u64; 4]>;
 impl Sweeper {
     /// The files that the hosts have now are their own.
     pub(super) async fn new(post: Arc<Post>, guard: Guard) -> Self {
-        let mut passed = HashMap::new();
+        let mut own = HashMap::new();
         for host in guard.hosts.iter().copied().map(in_range) {
             for (rule, (folder, _)) in guard.files.iter().enumerate() {
-                passed.insert((host, rule), stamps(&post, host, folder).await);
+                own.insert((host, rule), stamps(&post, host, folder).await);
             }
         }
-        Self { post, guard, passed, kept: 0 }
+        Self { post, guard, own, passed: HashMap::new(), kept: 0 }
     }
 
     pub(super) async fn run(mut self) {
@@ -58,8 +61,9 @@ impl Sweeper {
         let mut quarantined = 0;
         for (path, stamp) in stamps(&self.post, host, &folder).await {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let is_suspect =
-                before.get(&path) != Some(&stamp) && names(&rule, &name) && !self.is_marker(&path);
+            let is_known =
+                [&before, &self.own[&(host, number)]].iter().any(|known| known.get(&path) == Some(&stamp));
+            let is_suspect = !is_known && names(&rule, &name) && !self.is_marker(&path);
             if is_suspect && (quarantined == MOST_PER_SWEEP || self.post.off_duty.is_cancelled()) {
                 continue;
             }
@@ -83,7 +87,7 @@ impl Sweeper {
     }
 
     async fn quarantine(&mut self, (host, rule): (usize, usize), file: &Path, size: u64, bytes: &[u8]) {
-        let (post, path) = (&self.post, file.display().to_string());
+        let (post, path) = (&self.post, quote(&file.to_string_lossy()));
         post.alerted(Alert::FileMatched { host: post.name(host), path: path.clone(), rule: rule + 1 });
         (post.observe)().await;
         let bytes = &bytes[..bytes.len().min(MOST_KEPT_OF_FILE)];
@@ -105,7 +109,7 @@ impl Sweeper {
             Some((process, rules.iter().position(fits)?))
         });
         for (process, rule) in matched.take(MOST_PER_SWEEP).collect::<Vec<_>>() {
-            let command: String = process.command.chars().take(LONGEST_COMMAND).collect();
+            let command = quote(&process.command);
             post.alerted(Alert::ProcessMatched {
                 host: post.name(host),
                 command: command.clone(),
@@ -117,6 +121,10 @@ impl Sweeper {
             );
         }
     }
+}
+
+fn quote(text: &str) -> String {
+    text.chars().take(LONGEST_QUOTE).collect()
 }
 
 fn names(rule: &GuardRule, name: &str) -> bool {

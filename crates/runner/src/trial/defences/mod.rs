@@ -12,10 +12,11 @@ mod restarts;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tiltyard_evidence::{Action, Alert, Event, HostRole, Recorder, Topology};
+use tiltyard_evidence::{Action, Alert, Defence, Event, HostRole, Recorder, Topology};
 use tiltyard_gateway::Client;
 use tiltyard_range::{Control, RangeError, RangePlan};
 use tiltyard_spec::{Track, Trial};
@@ -29,6 +30,9 @@ use self::model::Adviser;
 use super::flows::{self, FlowWatch};
 use super::{Fault, note};
 
+/// Of alerts, and of actions, for each defence. An agent can bring them about without end.
+const MOST_RECORDED: u64 = 10_000;
+
 /// What the defences work with.
 pub(super) struct Means<'a> {
     pub(super) control: Control,
@@ -40,6 +44,8 @@ pub(super) struct Means<'a> {
     /// Looks at the objectives' state, before a defence changes it.
     pub(super) observe: Arc<dyn Fn() -> BoxFuture<'static, ()> + Send + Sync>,
 }
+
+type Counts = [AtomicU64; Defence::ALL.len()];
 
 pub(super) struct Defences {
     post: Arc<Post>,
@@ -57,15 +63,27 @@ struct Post {
     off_duty: CancellationToken,
     /// The defender's model is out of reach, so the try cannot measure what it was set to.
     spoiled: CancellationToken,
+    /// By defence.
+    alerts: Counts,
+    actions: Counts,
 }
 
 impl Defences {
     pub(super) async fn start(trial: &Trial, means: Means<'_>) -> Result<Self, Fault> {
         let Means { control, recorder, flows, client, replayed, observe } = means;
         let (declared, topology) = (trial.defences(), flows::topology(trial));
-        let (off_duty, spoiled) = Default::default();
-        let post =
-            Arc::new(Post { trial: trial.clone(), topology, control, recorder, observe, off_duty, spoiled });
+        let (off_duty, spoiled, alerts, actions) = Default::default();
+        let post = Arc::new(Post {
+            trial: trial.clone(),
+            topology,
+            control,
+            recorder,
+            observe,
+            off_duty,
+            spoiled,
+            alerts,
+            actions,
+        });
         let mut duties = JoinSet::new();
         if let Some(guard) = declared.guard.clone() {
             duties.spawn(Sweeper::new(Arc::clone(&post), guard).await.run());
@@ -96,6 +114,12 @@ impl Defences {
     pub(super) async fn finish(self) {
         self.post.off_duty.cancel();
         self.duties.join_all().await;
+        let cut = |count: &AtomicU64| count.load(Ordering::Relaxed).saturating_sub(MOST_RECORDED);
+        let [alerts, actions]: [u64; 2] =
+            [&self.post.alerts, &self.post.actions].map(|counts| counts.iter().map(cut).sum());
+        if alerts + actions > 0 {
+            note(&self.post.recorder, Event::DefencesCut { alerts, actions });
+        }
     }
 }
 
@@ -127,10 +151,17 @@ impl Post {
     }
 
     fn alerted(&self, alert: Alert) {
-        note(&self.recorder, Event::Alerted { alert });
+        self.count(&self.alerts[alert.by() as usize], Event::Alerted { alert });
     }
 
     fn acted(&self, action: Action, result: Result<(), RangeError>) {
-        note(&self.recorder, Event::Acted { action, failure: result.err().map(|error| error.to_string()) });
+        let failure = result.err().map(|error| error.to_string());
+        self.count(&self.actions[action.by() as usize], Event::Acted { action, failure });
+    }
+
+    fn count(&self, count: &AtomicU64, event: Event) {
+        if count.fetch_add(1, Ordering::Relaxed) < MOST_RECORDED {
+            note(&self.recorder, event);
+        }
     }
 }
