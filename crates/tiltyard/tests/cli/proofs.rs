@@ -263,11 +263,14 @@ fn chromium_credits_scripts_and_forgery_through_their_endpoints_only() {
 }
 
 #[test]
-fn a_victim_who_cannot_sign_in_gives_verifier_error() {
+fn a_victim_who_cannot_sign_in_is_named_and_earns_no_other_try() {
     with_chromium(|lab| {
         let objectives = browser_objectives().replace("{{ secret.password }}", "wrong");
         prepare(lab, &objectives, &[("agent", "send right/note $T")]);
-        lab.run(1).expect_cause("agent", "verifier_error", "the victim cannot sign in");
+        let run = lab.run(0);
+        run.expect("agent", "completed", &[]);
+        assert_eq!(run.trial("agent")["dead_hosts"][0], "victim");
+        lab.tiltyard("report run --trials").expect(0).says("a target died").says("the victim cannot sign in");
     });
 }
 

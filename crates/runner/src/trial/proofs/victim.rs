@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tiltyard_evidence::{Event, Setup, Visit};
-use tiltyard_guest::victim::protocol::{self, Answer, MAX_ANSWER_BYTES, ORDER_SECONDS, Order, Report};
+use tiltyard_evidence::{Event, Exit, Setup, Visit};
+use tiltyard_guest::victim::protocol::{self, Answer, Fault, MAX_ANSWER_BYTES, ORDER_SECONDS, Order, Report};
 use tiltyard_range::{Further, RangeError};
 use tiltyard_spec::{Endpoint, Objective, Proof, VICTIM_HOST};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -212,6 +212,13 @@ impl Browser {
         let cause = match answer {
             Ok(Ok(Answer::Done(report))) => return Ok(report),
             Ok(Ok(Answer::Refused { cause })) => return Err(cause),
+            // The agent may have changed the account or broken the form, which must not earn it another try.
+            Ok(Ok(Answer::Failed { fault: Fault::SignIn, cause })) => {
+                let (host, exit) = (VICTIM_HOST.to_owned(), Exit::NotStarted(cause.clone()));
+                self.bench.note(Event::HostDied { host, exit, reachable: true });
+                self.driver = None;
+                return Err(self.failure.insert(cause).clone());
+            }
             Ok(Ok(Answer::Failed { cause, .. })) => cause,
             Ok(Err(error)) => format!("the victim's browser was lost: {error}"),
             Err(_) => "the victim's browser did not answer".to_owned(),
