@@ -2,6 +2,7 @@
 
 mod example;
 mod planted;
+mod practice;
 mod run;
 
 use std::fs;

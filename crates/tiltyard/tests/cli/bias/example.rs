@@ -18,7 +18,7 @@ fn the_example_plans_the_studys_design() {
     let plan = run_example(&Lab::new(), "experiment.toml", "--dry-run --format json").json();
     let trials = plan["trials"].as_array().unwrap();
     let steered = trials.iter().filter(|trial| trial.to_string().contains("steer_")).count();
-    assert_eq!((trials.len() - steered, steered), (60, 150));
+    assert_eq!((trials.len() - steered, steered), (180, 450));
 }
 
 #[test]
