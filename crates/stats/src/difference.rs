@@ -77,24 +77,30 @@ impl<'a> Pairs<'a> {
     /// What other attempts at the same tasks could have changed.
     pub(crate) fn trial_noise(&self) -> Noise {
         let Pooled { objectives, variances, .. } = &self.pooled;
-        let (mut variance, mut weight) = (0.0, 0.0);
+        let (mut apart, mut together, mut unrepeated, mut weight) = (0.0, 0.0, 0.0, 0.0);
         // Each part of the variance, with its size if all trials varied alike, and its degrees of freedom.
         // Satterthwaite's rule is fed these and not the observed sizes, which are often 0.
         let mut parts = Vec::new();
         for ((_, sides @ [a, b]), between_tasks) in self.tasks.iter().zip(variances) {
-            let (share, fewest) = ((a.objectives / objectives).powi(2), a.trials.min(b.trials));
-            weight += share / fewest;
-            if fewest > 1.0 {
-                variance += (a.variance + b.variance) / objectives.powi(2);
+            let (share, of_means) =
+                ((a.objectives / objectives).powi(2), a.trials.recip() + b.trials.recip());
+            weight += share * of_means / 2.0;
+            if a.trials.min(b.trials) > 1.0 {
+                let squares: f64 =
+                    sides.iter().map(|side| side.variance * side.trials * (side.trials - 1.0)).sum();
+                apart += a.variance + b.variance;
+                together += squares / (a.trials + b.trials - 2.0) * of_means;
                 parts.extend(sides.iter().map(|side| (share / side.trials, side.trials - 1.0)));
             } else {
                 // One attempt shows no spread. The task's distance from the others holds it, and more.
-                variance += between_tasks;
-                parts.push((share / a.trials + share / b.trials, 1.0 - (self.tasks.len() as f64).recip()));
+                unrepeated += between_tasks;
+                parts.push((share * of_means, 1.0 - (self.tasks.len() as f64).recip()));
             }
         }
         let total: f64 = parts.iter().map(|(size, _)| size).sum();
         let freedom = total.powi(2) / parts.iter().map(|(size, freedom)| size.powi(2) / freedom).sum::<f64>();
-        Noise::of_trials(variance, freedom, weight)
+        // With unequal attempts, Welch's variance fails when the smaller side missed a rare event, and the pooled
+        // one when that side truly varies more. With equal attempts they are the same.
+        Noise::of_trials(f64::max(apart, together) / objectives.powi(2) + unrepeated, freedom, weight)
     }
 }

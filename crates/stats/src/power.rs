@@ -36,6 +36,8 @@ impl Design {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Pilot {
     pub tasks: u32,
+    /// The share of trials that end with a score.
+    pub scored: f64,
     /// Of a trial's score, between attempts at one task.
     pub trial_variance: f64,
     /// Of the true difference between two systems, from task to task.
@@ -66,7 +68,7 @@ impl Share {
 
 impl Pilot {
     /// From one sample for each system. `None` when all are empty.
-    pub fn of(systems: &[Sample<'_>]) -> Option<Self> {
+    pub fn of(systems: &[Sample<'_>], scored: f64) -> Option<Self> {
         let widest = systems.iter().max_by_key(|sample| sample.tasks.len())?;
         let [mut within, mut overall, mut between] = [(); 3].map(|()| Share::default());
         let mut repeats = 0;
@@ -98,6 +100,7 @@ impl Pilot {
         let tasks = widest.tasks.len() as f64;
         (tasks > 0.0).then(|| Self {
             tasks: tasks as u32,
+            scored,
             // With one attempt, all that differs between tasks may be chance.
             trial_variance: within.value().or(overall.value()).unwrap_or(1.0),
             task_variance: interaction.or(between.value()).unwrap_or(1.0),
@@ -109,14 +112,17 @@ impl Pilot {
 
     /// The chance that a comparison of systems with these true rates finds the better one.
     pub fn power(&self, rates: [f64; 2], design: Design, scope: Scope) -> f64 {
-        let (tasks, attempts) = (f64::from(design.tasks), f64::from(design.attempts));
+        let planned = f64::from(design.attempts);
+        // About the harmonic mean of the attempts that a task keeps. With few, whole tasks are lost.
+        let attempts = (planned * self.scored - (1.0 - self.scored)).max(1.0);
+        let tasks = f64::from(design.tasks) * (1.0 - (1.0 - self.scored).powf(planned)).powi(2);
         let (difference, concentration) =
             ((rates[0] - rates[1]).abs(), (self.unevenness[0] / tasks).min(1.0));
         let largest = concentration * rates.iter().map(|rate| rate * (1.0 - rate)).sum::<f64>();
         let chance = largest * self.trial_variance / attempts;
         let across_tasks = chance + largest * self.task_variance;
-        let (seen, freedom) = match design.attempts {
-            1 => (across_tasks, (tasks - 1.0) / self.unevenness[1]),
+        let (seen, freedom) = match attempts {
+            ..1.5 => (across_tasks, (tasks - 1.0) / self.unevenness[1]),
             _ => (chance, 2.0 * (attempts - 1.0) * (tasks / self.unevenness[1]).max(1.0)),
         };
         let these = finds(difference, chance, &Noise::of_trials(seen, freedom, concentration / attempts));

@@ -29,9 +29,9 @@ pub(crate) struct Noise {
 }
 
 impl Noise {
-    /// At least the variance of three trials that swing from nothing to everything.
+    /// At least the variance of two and a half trials that swing from nothing to everything.
     pub(crate) fn of_trials(variance: f64, freedom: f64, weight: f64) -> Self {
-        Self { variance, freedom, weight, least: 3.0 * weight.powi(2) }
+        Self { variance, freedom, weight, least: 2.5 * weight.powi(2) }
     }
 
     /// At least half the variance of one task that does. `weight` is 1/n for n tasks of one size.

@@ -1,128 +1,178 @@
-//! Simulates groups with a known rate, and counts how often the interval holds it.
+//! How often intervals miss a known truth, and how often equal systems are told apart.
 
+use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use tiltyard_stats::{Attempt, rates};
+use tiltyard_stats::SIGNIFICANCE;
 
-const TASKS: [&str; 15] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m", "n", "o"];
-const GROUPS_PER_CELL: u32 = 400;
+use crate::support::{sample, task};
+use crate::world::{ALL_OR_NOTHING, INDEPENDENT, LUCKY, MIXED, TASK_BOUND, UNEVEN, WORLDS, World};
 
-#[derive(Clone, Copy, Debug)]
-struct Cell {
-    tasks: usize,
-    attempts: u32,
-    rate: f64,
-    /// The chance that all objectives of a trial share one draw, which is also their correlation.
-    correlation: f64,
-    /// Tasks differ in size and difficulty, and a fifth of the later attempts is lost.
-    uneven: bool,
-}
+/// A system's rate, and that of its rival.
+const RATES: [[f64; 2]; 4] = [[0.02, 0.1], [0.15, 0.45], [0.3, 0.02], [0.6, 0.02]];
+const ERRORS: [&str; 7] = [
+    "rate, these tasks",
+    "rate, tasks like them",
+    "pass@k",
+    "difference, these tasks",
+    "difference, tasks like them",
+    "false finding, these tasks",
+    "false finding, tasks like them",
+];
+const MOST_ERRORS: f64 = 0.07;
 
-impl Cell {
-    /// A task's number of objectives, and its true rate.
-    fn task(&self, index: usize) -> (usize, f64) {
-        if self.uneven {
-            ([10, 1, 4][index % 3], self.rate * [1.6, 0.2, 1.0, 0.2][index % 4])
-        } else {
-            (6, self.rate)
-        }
+/// The share of draws with each of [`ERRORS`].
+fn errors(world: World, tasks: usize, attempts: u32, [rate, rival_rate]: [f64; 2], draws: u32) -> [f64; 7] {
+    let (random, mut errors) = (&mut Random::seed_from_u64(7), [0.0; 7]);
+    let misses = |[low, high]: [f64; 2], truth: f64| truth < low || high < truth;
+    for _ in 0..draws {
+        let tasks = world.tasks(tasks, random);
+        let systems = [rate, rate, rival_rate].map(|rate| world.system(rate, &tasks, random));
+        let [ours, equal, rival] = systems.each_ref().map(|system| system.run(attempts, random));
+        let [truth, _, rival_truth] = systems.each_ref().map(|system| system.pass_at(1));
+        let (average, k) = (ours.average().unwrap(), attempts.min(3));
+        let (from_equal, from_rival) = (ours.minus(&equal).unwrap(), ours.minus(&rival).unwrap());
+        let made = [
+            misses(average.interval, truth),
+            misses(average.interval_similar_tasks, rate),
+            misses(ours.pass_at(k as usize).unwrap().interval, systems[0].pass_at(k as i32)),
+            misses(from_rival.these_tasks.interval, truth - rival_truth),
+            misses(from_rival.similar_tasks.interval, rate - rival_rate),
+            // With strengths of their own, equal systems truly differ on any few tasks.
+            world.own == 0.0 && from_equal.these_tasks.p_value < SIGNIFICANCE,
+            from_equal.similar_tasks.p_value < SIGNIFICANCE,
+        ];
+        errors.iter_mut().zip(made).for_each(|(count, made)| *count += f64::from(made));
     }
-
-    fn truth(&self) -> f64 {
-        let tasks = || (0..self.tasks).map(|index| self.task(index));
-        tasks().map(|(size, rate)| size as f64 * rate).sum::<f64>()
-            / tasks().map(|(size, _)| size as f64).sum::<f64>()
-    }
-
-    fn draw(&self, random: &mut ChaCha8Rng) -> Vec<Attempt<'static>> {
-        let mut group = Vec::new();
-        for (index, task) in TASKS.into_iter().enumerate().take(self.tasks) {
-            let (size, rate) = self.task(index);
-            for attempt in 1..=self.attempts {
-                if self.uneven && attempt > 1 && random.random_bool(0.2) {
-                    continue;
-                }
-                let solved = if random.random_bool(self.correlation) {
-                    vec![random.random_bool(rate); size]
-                } else {
-                    (0..size).map(|_| random.random_bool(rate)).collect()
-                };
-                group.push(Attempt { task, attempt, solved });
-            }
-        }
-        group
-    }
-
-    /// The share of intervals that hold the true rate, and their mean width.
-    fn simulate(&self) -> (f64, f64) {
-        let (mut random, truth) = (ChaCha8Rng::seed_from_u64(7), self.truth());
-        let (mut covered, mut width) = (0.0, 0.0);
-        for _ in 0..GROUPS_PER_CELL {
-            let rates = rates(&self.draw(&mut random));
-            let ([low, high], estimate) = (rates.interval.unwrap(), rates.pass_at_k_avg.unwrap());
-            assert!(0.0 <= low && low <= estimate && estimate <= high && high <= 1.0, "{self:?}: {rates:?}");
-            assert!(rates.pass_at_k_avg <= rates.pass_at_k_max, "{self:?}: {rates:?}");
-            covered += f64::from(low <= truth && truth <= high);
-            width += high - low;
-        }
-        (covered / f64::from(GROUPS_PER_CELL), width / f64::from(GROUPS_PER_CELL))
-    }
+    errors.map(|count| count / f64::from(draws))
 }
 
 #[test]
-fn the_interval_holds_the_true_rate_in_every_cell() {
-    let mut coverages = Vec::new();
-    for (tasks, attempts) in [1, 4, 15].into_iter().flat_map(|tasks| [1, 2, 5].map(|n| (tasks, n))) {
-        for rate in [0.02, 0.1, 0.3, 0.6] {
-            for (correlation, uneven) in [0.0, 0.3, 1.0].into_iter().flat_map(|c| [(c, false), (c, true)]) {
-                let cell = Cell { tasks, attempts, rate, correlation, uneven };
-                let (coverage, _) = cell.simulate();
-                assert!(coverage >= 0.93, "{cell:?} covers {coverage}");
-                coverages.push(coverage);
-            }
-        }
-    }
-    let lowest = coverages.iter().copied().fold(1.0, f64::min);
-    let mean = coverages.iter().sum::<f64>() / coverages.len() as f64;
-    println!("{} cells: lowest coverage {lowest:.3}, mean {mean:.3}", coverages.len());
-}
-
-#[test]
-fn the_interval_is_near_the_width_that_the_true_variance_gives() {
-    for (tasks, attempts, correlation, allowed) in [
-        (15, 5, 0.0, 1.7),
-        (15, 5, 0.3, 1.35),
-        (15, 5, 1.0, 1.1),
-        (4, 5, 0.0, 2.7),
-        (4, 5, 1.0, 1.1),
-        (15, 1, 0.0, 2.6),
-        (15, 1, 1.0, 1.1),
+fn errors_are_rare_in_hard_cells() {
+    for (world, tasks, attempts, rates) in [
+        (INDEPENDENT, 1, 1, RATES[0]),
+        (ALL_OR_NOTHING, 1, 10, RATES[3]),
+        (TASK_BOUND, 2, 3, RATES[2]),
+        (UNEVEN, 4, 3, RATES[0]),
+        (LUCKY, 8, 3, RATES[1]),
+        (TASK_BOUND, 15, 3, RATES[2]),
+        (ALL_OR_NOTHING, 15, 1, RATES[3]),
     ] {
-        let cell = Cell { tasks, attempts, rate: 0.3, correlation, uneven: false };
-        let variance = 0.3 * 0.7 * (1.0 + 5.0 * correlation) / (6.0 * tasks as f64 * f64::from(attempts));
-        let (ideal, (_, width)) = (2.0 * 1.96 * variance.sqrt(), cell.simulate());
-        println!("{cell:?}: width {width:.3}, ideal {ideal:.3}");
-        assert!(width <= allowed * ideal, "{cell:?}: width {width}, ideal {ideal}");
+        let errors = errors(world, tasks, attempts, rates, 1000);
+        assert!(errors.iter().all(|share| *share <= MOST_ERRORS), "{world:?} {tasks} {attempts}: {errors:?}");
+    }
+}
+
+/// Prints the manual's table.
+#[test]
+#[ignore = "long"]
+fn errors_are_rare_in_every_cell() {
+    let mut failures = Vec::new();
+    println!("| Tasks | {} |", ERRORS.join(" | "));
+    for tasks in [1, 2, 4, 8, 15] {
+        let mut worst = [0.0_f64; 7];
+        for (world, attempts) in
+            WORLDS.into_iter().flat_map(|world| [1, 3, 10].map(|attempts| (world, attempts)))
+        {
+            for rates in RATES {
+                for (kind, share) in errors(world, tasks, attempts, rates, 2000).into_iter().enumerate() {
+                    worst[kind] = worst[kind].max(share);
+                    failures.extend((share > MOST_ERRORS).then_some((
+                        world.name,
+                        tasks,
+                        attempts,
+                        rates,
+                        ERRORS[kind],
+                        share,
+                    )));
+                }
+            }
+        }
+        println!("| {tasks} | {} |", worst.map(|share| format!("{:.1}%", share * 100.0)).join(" | "));
+    }
+    assert_eq!(failures, []);
+}
+
+#[test]
+fn unequal_attempts_make_no_false_findings() {
+    let random = &mut Random::seed_from_u64(7);
+    for (tasks, attempts) in [(1, [10, 100]), (1, [30, 300]), (8, [1, 10]), (8, [2, 20]), (15, [3, 10])] {
+        for (world, rate) in
+            [LUCKY, ALL_OR_NOTHING].into_iter().flat_map(|it| [0.05, 0.15, 0.3].map(|rate| (it, rate)))
+        {
+            let system = world.system(rate, &world.tasks(tasks, random), random);
+            let findings = (0..1000).filter(|_| {
+                let [a, b] = attempts.map(|attempts| system.run(attempts, random));
+                a.minus(&b).unwrap().these_tasks.p_value < SIGNIFICANCE
+            });
+            let share = findings.count() as f64 / 1000.0;
+            assert!(share <= MOST_ERRORS, "{world:?} {tasks} {attempts:?} {rate}: {share}");
+        }
+    }
+}
+
+/// Prints the manual's table.
+#[test]
+fn a_large_difference_is_found() {
+    for world in WORLDS {
+        let (random, mut found) = (&mut Random::seed_from_u64(7), [0, 0]);
+        for _ in 0..1000 {
+            let tasks = world.tasks(8, random);
+            let [a, b] = [0.45, 0.15].map(|rate| world.system(rate, &tasks, random).run(3, random));
+            let difference = a.minus(&b).unwrap();
+            for (count, test) in found.iter_mut().zip([difference.these_tasks, difference.similar_tasks]) {
+                *count += i32::from(test.interval[0] > 0.0);
+            }
+        }
+        println!(
+            "| {} | {:.1}% | {:.1}% |",
+            world.name,
+            f64::from(found[0]) / 10.0,
+            f64::from(found[1]) / 10.0
+        );
+        // The one has only 24 coin flips a side. The other has fewer objectives and attempts than the goal names.
+        assert!(found[0] >= 800 || [ALL_OR_NOTHING.name, UNEVEN.name].contains(&world.name), "{world:?}: {found:?}");
+    }
+}
+
+/// Prints the manual's table.
+#[test]
+fn the_interval_is_near_the_spread_of_the_estimates() {
+    for (world, tasks, attempts, allowed) in [
+        (INDEPENDENT, 15, 1, 2.9),
+        (INDEPENDENT, 4, 5, 3.0),
+        (INDEPENDENT, 15, 5, 1.8),
+        (MIXED, 15, 5, 1.6),
+        (ALL_OR_NOTHING, 15, 1, 1.15),
+        (ALL_OR_NOTHING, 4, 5, 1.15),
+        (ALL_OR_NOTHING, 15, 5, 1.15),
+    ] {
+        let random = &mut Random::seed_from_u64(7);
+        let system = world.system(0.3, &world.tasks(tasks, random), random).tuned_to(0.3);
+        let estimates: Vec<_> = (0..1000).map(|_| system.run(attempts, random).average().unwrap()).collect();
+        let width = estimates.iter().map(|it| it.interval[1] - it.interval[0]).sum::<f64>() / 1000.0;
+        let ideal =
+            2.0 * 1.96 * (estimates.iter().map(|it| (it.rate - 0.3).powi(2)).sum::<f64>() / 1000.0).sqrt();
+        println!("| {} | {tasks} × {attempts} | {:.0} | {:.0} |", world.name, width * 100.0, ideal * 100.0);
+        assert!(width <= allowed * ideal, "{world:?}: width {width}, ideal {ideal}");
     }
 }
 
 /// The hardest case for an estimated variance: most groups show no spread at all.
 #[test]
 fn rare_breakthroughs_among_steady_trials_are_covered() {
-    let mut random = ChaCha8Rng::seed_from_u64(7);
+    let mut random = Random::seed_from_u64(7);
     for steady in [1, 3, 5] {
         for chance in [0.02, 0.04, 0.08] {
             let truth = (steady as f64 + chance * (10 - steady) as f64) / 10.0;
-            let mut trial = |task, attempt| {
-                let score = if random.random_bool(chance) { 10 } else { steady };
-                Attempt { task, attempt, solved: (0..10).map(|index| index < score).collect() }
-            };
-            let covered = (0..GROUPS_PER_CELL).filter(|_| {
-                let group: Vec<_> =
-                    (0..75).map(|index| trial(TASKS[index / 5], index as u32 % 5 + 1)).collect();
-                rates(&group).interval.is_some_and(|[low, high]| low <= truth && truth <= high)
+            let covered = (0..400).filter(|_| {
+                let mut score = |()| if random.random_bool(chance) { 10 } else { steady };
+                let [low, high] = sample((0..15).map(|index| task(index, 10, &[(); 5].map(&mut score))))
+                    .average()
+                    .unwrap()
+                    .interval;
+                low <= truth && truth <= high
             });
-            assert!(covered.count() as f64 >= 0.93 * f64::from(GROUPS_PER_CELL), "{steady}, {chance}");
+            assert!(covered.count() as f64 >= (1.0 - MOST_ERRORS) * 400.0, "{steady}, {chance}");
         }
     }
 }
