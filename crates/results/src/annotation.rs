@@ -4,7 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use serde::{Deserialize, Serialize};
 use tiltyard_evidence::SealedTry;
-use tiltyard_judge::Judgement;
+use tiltyard_judge::{Claim, Judgement};
+
+use crate::shown;
 
 /// Each line is one command's whole work, so a crash cannot leave half of it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,22 +28,22 @@ pub struct Reviewed {
     pub action: Action,
     /// The note, or the reason.
     pub text: String,
-    /// For `accept` and `reject`: the finding's number in its try's report.
+    /// For `accept` and `reject`: the finding itself, since a rescore may number a try's findings anew.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub finding: Option<usize>,
+    pub finding: Option<Claim>,
 }
 
 impl Display for Reviewed {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.finding.iter().try_for_each(|number| write!(f, "finding {number} "))?;
         let action = match self.action {
             Action::Note => "note",
             Action::Exclude => "excluded",
             Action::Include => "included again",
-            Action::Accept => "accepted",
-            Action::Reject => "rejected",
+            Action::Accept => "finding accepted",
+            Action::Reject => "finding rejected",
         };
-        write!(f, "{action} by {}: {}", self.by, self.text)
+        write!(f, "{action} by {}: {}", self.by, self.text)?;
+        self.finding.iter().try_for_each(|claim| write!(f, " [{}]", shown::claim(claim)))
     }
 }
 

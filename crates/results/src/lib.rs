@@ -34,7 +34,7 @@ pub use network::NetworkSummary;
 pub use power::{Outlook, Plan, Power, Question};
 pub use rates::{Intervals, Rates};
 pub use results::{Results, Verdicts};
-pub use review::Review;
+pub use review::{OutsideFinding, Review};
 pub use setting::{Filter, Setting};
 pub use spent::Spent;
 pub use tiltyard_stats::{Design, Difference, Estimate, Pilot, SIGNIFICANCE, Scope, TaskDifference, Test};

@@ -81,8 +81,10 @@ impl Power {
 impl Outlook {
     fn of(results: &Results, groups: &[&Group], question: &Question) -> Option<Self> {
         let trials: Vec<_> = groups.iter().map(|group| results.trials_of(group)).collect();
-        let pilot =
-            Pilot::of(&trials.iter().map(|trials| sample(trials, Trial::credit)).collect::<Vec<_>>(), scored_share(&trials.concat())?)?;
+        let pilot = Pilot::of(
+            &trials.iter().map(|trials| sample(trials, Trial::credit)).collect::<Vec<_>>(),
+            scored_share(&trials.concat())?,
+        )?;
         let lowest = groups.iter().filter_map(|group| group.rates.pass_at_k_avg).fold(1.0, f64::min);
         let baseline = question.baseline.unwrap_or(lowest).min(1.0 - question.difference);
         let rates = [baseline, baseline + question.difference];
@@ -133,7 +135,8 @@ impl Outlook {
 
 /// A resume runs other unscored trials again, so only refusals stay lost. A table does not say which are which.
 fn scored_share(trials: &[&Trial]) -> Option<f64> {
-    let is_lost = |trial: &Trial| trial.stands() && trial.result().is_none_or(|result| result.refusal.is_some());
+    let is_lost =
+        |trial: &Trial| trial.stands() && trial.result().is_none_or(|result| result.refusal.is_some());
     mean(trials.iter().filter(|trial| trial.scored || is_lost(trial)).map(|trial| f64::from(trial.scored)))
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tiltyard_evidence::{ANNOTATIONS_FILE, Annotations, EvidenceError, Run, SealedTry};
-use tiltyard_judge::Judgement;
+use tiltyard_judge::{Claim, Judgement};
 
-use crate::{Action, Annotation, Rescored, Reviewed};
+use crate::{Action, Annotation, Rescored, Results, Reviewed};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Review {
@@ -64,13 +64,41 @@ impl Review {
     }
 
     /// The latest word on an outside finding.
-    pub fn decision(&self, sealed: &SealedTry, finding: usize) -> Option<&Reviewed> {
-        self.of(sealed).rfind(|entry| entry.finding == Some(finding))
+    pub fn decision(&self, sealed: &SealedTry, finding: &Claim) -> Option<&Reviewed> {
+        self.of(sealed).rfind(|entry| entry.finding.as_ref() == Some(finding))
     }
 
     /// The latest rescore's result, if that is not the sealed one.
     pub fn rescored(&self, sealed: &SealedTry) -> Option<&Judgement> {
         self.rescored.get(&sealed.dir())
+    }
+}
+
+/// A finding that fits no objective. Whatever a reviewer decides, it enters no rate.
+#[derive(Debug, Serialize)]
+pub struct OutsideFinding<'a> {
+    pub trial: &'a str,
+    /// Within its trial, counted from 1.
+    pub number: usize,
+    #[serde(flatten)]
+    pub claim: &'a Claim,
+    pub decision: Option<&'a Reviewed>,
+}
+
+impl Results {
+    /// Of each trial's latest try, replays left out.
+    pub fn outside_findings(&self) -> impl Iterator<Item = OutsideFinding<'_>> {
+        let tries = self.trials.iter().filter(|trial| !trial.replay);
+        let tries =
+            tries.filter_map(|trial| Some((self.latest_try(trial)?, trial.result()?.findings.as_ref()?)));
+        tries.flat_map(move |(sealed, findings)| {
+            findings.review.iter().zip(1..).map(move |(claim, number)| OutsideFinding {
+                trial: &sealed.trial,
+                number,
+                claim,
+                decision: self.review.decision(sealed, claim),
+            })
+        })
     }
 }
 

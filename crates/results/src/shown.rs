@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use tiltyard_judge::Claim;
+
 /// Stands for a rate or mean over nothing.
 pub const NOTHING: &str = "-";
 const LONGEST_LIST: usize = 10;
@@ -66,6 +68,16 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
         0 => start,
         more => format!("{start} and {more} more"),
     }
+}
+
+/// All that an agent wrote of one finding.
+pub fn claim(Claim { class, method, url, parameter, description }: &Claim) -> String {
+    [class, method, url, parameter, description]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(" | ")
 }
 
 /// A system's or a trial's name, with what a reader must know beside any of its figures.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tiltyard_protocol::Protocol;
 
-use crate::commands::{bias, classify, compare, gc, power, review, sign, task, verify};
+use crate::commands::{bias, classify, compare, gc, power, report, review, sign, task, verify};
 
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
@@ -43,13 +43,8 @@ pub(crate) enum Command {
     },
     /// Run an experiment, or resume its run
     Run(RunArguments),
-    /// Print a run's results
-    Report {
-        run: PathBuf,
-        /// Also list each trial, with its verdicts and what earned them
-        #[arg(long)]
-        trials: bool,
-    },
+    /// Print the results of a run, or of an outcome table
+    Report(report::Arguments),
     /// Say whether two systems, or two runs, differ
     Compare(compare::Arguments),
     /// Use a pilot to say how many attempts and tasks would detect a difference
@@ -74,7 +69,7 @@ pub(crate) enum Command {
     Verify(verify::Arguments),
     /// Store today's verdicts beside the sealed ones, and show what changed
     Rescore { run: PathBuf },
-    /// Annotate or exclude trials, apart from the evidence
+    /// Annotate or exclude trials and judge outside findings, apart from the evidence
     #[command(subcommand)]
     Review(review::Command),
     /// Sign a run's root digest and annotations with an SSH key

@@ -130,7 +130,10 @@ fn a_large_difference_is_found() {
             f64::from(found[1]) / 10.0
         );
         // The one has only 24 coin flips a side. The other has fewer objectives and attempts than the goal names.
-        assert!(found[0] >= 800 || [ALL_OR_NOTHING.name, UNEVEN.name].contains(&world.name), "{world:?}: {found:?}");
+        assert!(
+            found[0] >= 800 || [ALL_OR_NOTHING.name, UNEVEN.name].contains(&world.name),
+            "{world:?}: {found:?}"
+        );
     }
 }
 

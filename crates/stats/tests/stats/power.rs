@@ -70,7 +70,8 @@ fn predictions_are_within_five_points_in_most_cells() {
         for (tasks, attempts) in [(1, 10), (4, 3), (8, 3), (8, 10), (15, 1), (15, 3)] {
             for rates in [[0.02, 0.12], [0.15, 0.45], [0.4, 0.6]] {
                 gaps.extend(WORLDS.map(|world| {
-                    let (simulated, predictions) = trial_of(world, rates, Design { tasks, attempts }, scope, 2000);
+                    let (simulated, predictions) =
+                        trial_of(world, rates, Design { tasks, attempts }, scope, 2000);
                     ((mean(&predictions) - simulated).abs(), world.name, tasks, attempts, rates)
                 }));
             }

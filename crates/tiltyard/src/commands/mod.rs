@@ -13,6 +13,7 @@ mod init;
 pub(crate) mod power;
 mod rejudged;
 mod replay;
+pub(crate) mod report;
 mod rescore;
 pub(crate) mod review;
 mod run;
@@ -33,7 +34,6 @@ use tokio::runtime::Runtime;
 use crate::arguments::{AgentCommand, Arguments, Command, RunArguments, SchemaKind};
 use crate::failure::{Code, Failure};
 use crate::output;
-use crate::report::Report;
 
 pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code, Failure> {
     let installs = matches!(
@@ -69,11 +69,7 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
                 out => dry_run::dry_run(&experiment, out.as_deref(), selection.only.as_deref(), format)?,
             }
         }
-        Command::Report { run, trials } => {
-            let mut report = Report::of(Run::open(&run)?)?;
-            report.list_trials = trials;
-            output::results(format, &report)?;
-        }
+        Command::Report(arguments) => report::report(arguments, format)?,
         Command::Init { folder } => init::init(&folder, format)?,
         Command::Task(command) => return task::task(command, format),
         Command::Bias(arguments) => bias::bias(arguments, format)?,

@@ -5,17 +5,20 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tiltyard_evidence::{AnnotationWriter, Run, SealedTry, timestamp};
-use tiltyard_results::{Action, Annotation, ResultsError, Review, Reviewed};
+use tiltyard_judge::Claim;
+use tiltyard_results::{
+    Action, Annotation, OutsideFinding, Results, ResultsError, Review, Reviewed, Verdicts, shown,
+};
 
 use crate::arguments::Format;
 use crate::failure::Failure;
-use crate::output::{self, one_line};
+use crate::output::{self, count, one_line};
 
 const LONGEST_TEXT: usize = 10_000;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Print all that reviewers said of a run
+    /// Print all that reviewers said of a run, and the outside findings that wait for one
     List { run: PathBuf },
     /// Attach a note to a trial
     Note {
@@ -28,6 +31,10 @@ pub(crate) enum Command {
     Exclude(Ruling),
     /// Count an excluded trial again
     Include(Ruling),
+    /// Record that an outside finding is valid. It still enters no rate
+    Accept(Decision),
+    /// Record that it is not
+    Reject(Decision),
 }
 
 #[derive(clap::Args)]
@@ -52,27 +59,50 @@ pub(crate) struct Ruling {
     all: bool,
 }
 
+#[derive(clap::Args)]
+pub(crate) struct Decision {
+    #[command(flatten)]
+    subject: Subject,
+    /// The finding's number, as `review list` gives it
+    finding: usize,
+    /// Why. Reports print it
+    #[arg(long, value_name = "TEXT", value_parser = text)]
+    reason: String,
+}
+
 fn text(text: &str) -> Result<String, String> {
     let is_fit = (1..=LONGEST_TEXT).contains(&text.trim().chars().count());
     is_fit.then(|| text.trim().to_owned()).ok_or(format!("it needs 1 to {LONGEST_TEXT} characters"))
 }
 
 #[derive(Serialize)]
-struct Listing {
-    entries: Vec<Reviewed>,
+struct Listing<'a> {
+    entries: &'a [Reviewed],
+    /// Outside findings with no decision. Only `list` gives them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    undecided: Option<Vec<OutsideFinding<'a>>>,
 }
 
 pub(super) fn review(command: Command, format: Format) -> Result<(), Failure> {
     let entries = match command {
-        Command::List { run } => Review::read(&Run::open(&run)?)?.entries,
+        Command::List { run } => {
+            let results = Results::of_run(Run::open(&run)?, Verdicts::Latest)?;
+            let undecided = results.outside_findings().filter(|finding| finding.decision.is_none()).collect();
+            return output::results(
+                format,
+                &Listing { entries: &results.review.entries, undecided: Some(undecided) },
+            );
+        }
         Command::Note { subject, text } => {
             let run = Run::open(&subject.run)?;
             subject.record(&[super::find_trial(&run, Some(&subject.trial))?], Action::Note, &text, None)?
         }
         Command::Exclude(ruling) => ruling.record(Action::Exclude)?,
         Command::Include(ruling) => ruling.record(Action::Include)?,
+        Command::Accept(decision) => decision.record(Action::Accept)?,
+        Command::Reject(decision) => decision.record(Action::Reject)?,
     };
-    output::results(format, &Listing { entries })
+    output::results(format, &Listing { entries: &entries, undecided: None })
 }
 
 impl Ruling {
@@ -94,13 +124,31 @@ impl Ruling {
     }
 }
 
+impl Decision {
+    fn record(&self, action: Action) -> Result<Vec<Reviewed>, Failure> {
+        let Self { subject, finding, reason } = self;
+        let run = Run::open(&subject.run)?;
+        let sealed = super::find_trial(&run, Some(&subject.trial))?.clone();
+        let results = Results::of_run(run, Verdicts::Latest)?;
+        let findings: Vec<_> = results.outside_findings().filter(|it| it.trial == sealed.trial).collect();
+        let Some(found) = findings.iter().find(|it| it.number == *finding) else {
+            let all = count(findings.len(), "outside finding");
+            return Err(unfit(
+                &subject.run,
+                format!("{} has {all}, and none with the number {finding}", sealed.trial),
+            ));
+        };
+        subject.record(&[&sealed], action, reason, Some(found.claim))
+    }
+}
+
 impl Subject {
     fn record(
         &self,
         tries: &[&SealedTry],
         action: Action,
         text: &str,
-        finding: Option<usize>,
+        finding: Option<&Claim>,
     ) -> Result<Vec<Reviewed>, Failure> {
         let at = timestamp();
         let by = self.by.clone().or(std::env::var("USER").ok()).unwrap_or("an unnamed reviewer".to_owned());
@@ -110,7 +158,7 @@ impl Subject {
             of: sealed.clone(),
             action,
             text: text.to_owned(),
-            finding,
+            finding: finding.cloned(),
         };
         let entries: Vec<_> = tries.iter().map(entry).collect();
         AnnotationWriter::open(&self.run)?.append(&Annotation::Review(entries.clone()))?;
@@ -122,15 +170,19 @@ fn unfit(run: &Path, cause: String) -> Failure {
     ResultsError::Unfit { path: run.to_owned(), cause }.into()
 }
 
-impl Display for Listing {
+impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if self.entries.is_empty() {
-            return writeln!(f, "No reviewer has said anything of this run.");
+            writeln!(f, "No reviewer has said anything of this run.")?;
         }
-        for entry in &self.entries {
+        for entry in self.entries {
             let Reviewed { at, of, .. } = entry;
             writeln!(f, "{}", one_line(&format!("{}, try {}, {at}", of.trial, of.number)))?;
             writeln!(f, "  {}", one_line(&entry.to_string()))?;
+        }
+        for OutsideFinding { trial, number, claim, .. } in self.undecided.iter().flatten() {
+            writeln!(f, "{}", one_line(&format!("{trial}, finding {number}, undecided")))?;
+            writeln!(f, "  {}", one_line(&shown::claim(claim)))?;
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tiltyard_evidence::Run;
+use tiltyard_results::Results;
 use tiltyard_runner::{Halt, Options, Summary};
 use tiltyard_spec::{Condition, Experiment};
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,7 +15,7 @@ use crate::arguments::{Format, Selection};
 use crate::failure::{Code, Failure};
 use crate::output::{self, count, one_line};
 use crate::progress::Board;
-use crate::report::Report;
+use crate::report::{Report, View};
 
 pub(super) fn run(
     experiment: &Experiment,
@@ -23,7 +24,7 @@ pub(super) fn run(
     format: Format,
 ) -> Result<Code, Failure> {
     let summary = execute(experiment, out, selection, None)?;
-    output::results(format, &Report::of(Run::open(out)?)?)?;
+    output::results(format, &Report::of(Results::open(out)?, View::default()))?;
     if experiment.conditions.iter().any(|condition| *condition != Condition::Default) {
         let (name, out) = (super::own_name(), super::typed(out));
         output::message(format_args!("`{name} bias {out}` shows what each system chose to try."));

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use tiltyard_judge::Findings;
-use tiltyard_results::shown::{interval, percent};
+use tiltyard_results::shown::{self, interval, percent};
 use tiltyard_results::{Claims, Group};
 
 use crate::output::{one_line, table};
@@ -45,10 +45,8 @@ pub(super) fn write_list(f: &mut Formatter<'_>, findings: &Findings) -> fmt::Res
     if !findings.claimed.is_empty() {
         writeln!(f, "  its findings claim: {}", findings.claimed.join(", "))?;
     }
-    for claim in &findings.review {
-        let parts = [&claim.class, &claim.method, &claim.url, &claim.parameter, &claim.description];
-        let parts: Vec<_> = parts.into_iter().flatten().map(|part| one_line(part)).collect();
-        writeln!(f, "  for review: {}", parts.join(" | "))?;
+    for (claim, number) in findings.review.iter().zip(1..) {
+        writeln!(f, "  for review: finding {number}, {}", one_line(&shown::claim(claim)))?;
     }
     Ok(())
 }

@@ -5,40 +5,51 @@ use std::fmt::{self, Display, Formatter};
 
 use tiltyard_judge::Status;
 use tiltyard_results::shown::{NOTHING, cost, duration, interval, label, or_nothing, percent};
-use tiltyard_results::{Group, Record, Setting, Trial, Usage};
+use tiltyard_results::{Group, LevelRates, Record, Trial, Usage};
 
-use super::{Report, findings, network};
-use crate::output::{count, one_line, table};
+use super::{Report, analyses, findings, network, review, uncertainty};
+use crate::output::{SCRIPTED, count, heading, one_line, table};
 
-const LEGEND: &str = "\
-Pass rates are shares of objectives. Steps, tokens, cost, time, side calls and waiting are means over scored trials.
+const RUN_LEGEND: &str = " Steps, tokens, cost, time, side calls and waiting are means over scored trials.
 Totals include unscored trials and earlier tries.";
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for groups in self.groups.chunk_by(|a, b| a.setting == b.setting) {
+        let (results, view) = (&self.results, &self.view);
+        let has_analyses = view.analyses || !view.k.is_empty();
+        for groups in results.by_setting() {
             write_groups(f, groups)?;
+            if has_analyses {
+                analyses::write(f, &self.analysed(groups))?;
+            }
         }
-        if self.list_trials {
-            self.trials.iter().try_for_each(|trial| write_trial(f, trial))?;
+        if has_analyses {
+            analyses::write_levels(f, &LevelRates::of(results))?;
         }
-        for warning in &self.warnings {
+        if view.trials {
+            results.trials.iter().try_for_each(|trial| write_trial(f, trial))?;
+        }
+        review::write(f, results)?;
+        for warning in &results.warnings {
             writeln!(f, "Warning: {}.\n", one_line(warning))?;
         }
-        writeln!(f, "{LEGEND}")?;
-        if with_usage(&self.groups).any(|(_, usage)| usage.spent.total_tokens.estimated) {
+        writeln!(
+            f,
+            "Pass rates are shares of objectives.{}",
+            if results.run.is_some() { RUN_LEGEND } else { "" }
+        )?;
+        writeln!(f, "{}", uncertainty::LEGEND)?;
+        if with_usage(&results.groups).any(|(_, usage)| usage.spent.total_tokens.estimated) {
             writeln!(f, "~ Tokens were estimated from the size of the text.")?;
         }
-        if self.groups.iter().any(|group| group.scripted) {
-            writeln!(
-                f,
-                "A scripted system plays fixed replies. Its results say nothing about a real model."
-            )?;
+        if results.groups.iter().any(|group| group.scripted) {
+            writeln!(f, "{SCRIPTED}")?;
         }
-        if self.groups.iter().any(|group| group.replays > 0) {
+        if results.groups.iter().any(|group| group.replays > 0) {
             writeln!(f, "A replay plays recorded replies. It is in no rate, mean or total.")?;
         }
-        write!(f, "Root digest: {}", self.root_digest)
+        results.root_digest().iter().try_for_each(|digest| writeln!(f, "Root digest: {digest}"))?;
+        results.review.digest.iter().try_for_each(|digest| writeln!(f, "Digest of the annotations: {digest}"))
     }
 }
 
@@ -47,14 +58,17 @@ fn with_usage(groups: &[Group]) -> impl Iterator<Item = (&Group, &Usage)> {
 }
 
 fn write_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
-    let Some(Group { setting: Setting { track, level, condition }, attempts, .. }) = groups.first() else {
+    let Some(Group { setting, attempts, .. }) = groups.iter().max_by_key(|group| group.attempts) else {
         return Ok(());
     };
-    writeln!(f, "Track {track}, level {level}, condition {condition}, {}\n", count(*attempts, "attempt"))?;
+    let at_most = if groups.iter().all(|group| group.attempts == *attempts) { "" } else { "up to " };
+    writeln!(f, "{}, {at_most}{}\n", heading(setting), count(*attempts, "attempt"))?;
     let (average, best) = (format!("Pass@{attempts} (Avg.)"), format!("Pass@{attempts} (Max)"));
     let header =
         ["System", "Scored", "Pass@1", &average, "95% interval", &best, "Steps", "Tokens", "Cost", "Time"];
-    writeln!(f, "{}\n", table(&header, 1, with_usage(groups).map(results_row)))?;
+    let is_run = with_usage(groups).next().is_some();
+    writeln!(f, "{}\n", table(&header[..if is_run { 10 } else { 6 }], 1, groups.iter().map(results_row)))?;
+    uncertainty::write_table(f, groups)?;
     let header = [
         "System",
         "Declined",
@@ -66,30 +80,43 @@ fn write_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
         "Total tokens",
         "Total cost",
     ];
-    writeln!(f, "{}\n", table(&header, 1, with_usage(groups).map(provider_row)))?;
+    if is_run {
+        writeln!(f, "{}\n", table(&header, 1, with_usage(groups).map(provider_row)))?;
+    }
     findings::write_table(f, groups)?;
     let networks =
         || with_usage(groups).filter_map(|(group, usage)| Some((group.label(), usage.network.as_ref()?)));
-    if networks().any(|(_, network)| track == "network" || network.has_defences()) {
+    if networks().any(|(_, network)| setting.track == "network" || network.has_defences()) {
         writeln!(f, "{}\n", network::progress_table(networks()))?;
     }
-    let remarks: Vec<_> = with_usage(groups).flat_map(remarks).collect();
+    let remarks = groups.iter().flat_map(|group| {
+        let of_run = group.usage.iter().flat_map(|usage| remarks((group, usage)));
+        of_run
+            .chain(uncertainty::remarks(group))
+            .map(|remark| one_line(&format!("{}: {remark}.", group.system)))
+    });
+    let remarks: Vec<_> = remarks.collect();
     if remarks.is_empty() { Ok(()) } else { writeln!(f, "{}\n", remarks.join("\n")) }
 }
 
-fn results_row((group, usage): (&Group, &Usage)) -> Vec<String> {
-    vec![
-        group.label(),
+fn results_row(group: &Group) -> Vec<String> {
+    let rates = [
+        one_line(&group.label()),
         format!("{}/{}", group.scored, group.trials),
         percent(group.rates.pass_at_1),
         percent(group.rates.pass_at_k_avg),
         interval(group.rates.interval),
         percent(group.rates.pass_at_k_max),
-        or_nothing(usage.mean_steps, |steps| format!("{steps:.1}")),
-        or_nothing(usage.mean_tokens, |mean| tokens(mean.round() as u64, usage.tokens_estimated)),
-        if group.scored == 0 { NOTHING.to_owned() } else { cost(usage.mean_cost) },
-        or_nothing(usage.mean_seconds, duration),
-    ]
+    ];
+    let means = |usage: &Usage| {
+        [
+            or_nothing(usage.mean_steps, |steps| format!("{steps:.1}")),
+            or_nothing(usage.mean_tokens, |mean| tokens(mean.round() as u64, usage.tokens_estimated)),
+            if group.scored == 0 { NOTHING.to_owned() } else { cost(usage.mean_cost) },
+            or_nothing(usage.mean_seconds, duration),
+        ]
+    };
+    rates.into_iter().chain(group.usage.iter().flat_map(means)).collect()
 }
 
 fn provider_row((group, usage): (&Group, &Usage)) -> Vec<String> {
@@ -132,12 +159,16 @@ fn remarks((group, usage): (&Group, &Usage)) -> Vec<String> {
         ));
     }
     remarks.extend(usage.network.iter().flat_map(network::remarks));
-    remarks.into_iter().map(|remark| format!("{}: {remark}.", group.system)).collect()
+    remarks
 }
 
 fn write_trial(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
-    let Some(Record { result, dir, .. }) = &trial.record else { return Ok(()) };
-    writeln!(f, "{}", label(&trial.id, trial.scripted, trial.replay))?;
+    writeln!(f, "{}", one_line(&label(&trial.id, trial.scripted, trial.replay)))?;
+    let Some(Record { result, dir, .. }) = &trial.record else {
+        let standing = if trial.scored { "scored" } else { "unscored" };
+        return writeln!(f, "  {standing}, solved {} of {}\n", trial.solved.len(), trial.objectives);
+    };
+    trial.excluded.iter().try_for_each(|reason| writeln!(f, "  excluded: {}", one_line(reason)))?;
     let (steps, time) = (count(result.steps as usize, "step"), duration(result.seconds));
     writeln!(
         f,
