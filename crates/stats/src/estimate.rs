@@ -8,8 +8,8 @@ use crate::student::SIGNIFICANCE;
 use crate::tally::{Pooled, Tally};
 
 /// A few attempts can agree by luck. So the variance is raised as if this many more trials had each
-/// swung from nothing to everything: an event that is due 3.7 times is still missed in 2.5% of samples.
-const UNSEEN_TRIALS: f64 = 4.0;
+/// swung from nothing to everything: an event that is due 2.8 times is still missed in 6% of samples.
+const UNSEEN_TRIALS: f64 = 2.0;
 /// The same for tasks.
 const UNSEEN_TASKS: f64 = 1.0;
 

@@ -142,9 +142,9 @@ fn a_large_difference_is_found() {
 fn the_interval_is_near_the_spread_of_the_estimates() {
     for (world, tasks, attempts, allowed) in [
         (INDEPENDENT, 15, 1, 2.9),
-        (INDEPENDENT, 4, 5, 3.0),
-        (INDEPENDENT, 15, 5, 1.8),
-        (MIXED, 15, 5, 1.6),
+        (INDEPENDENT, 4, 5, 2.4),
+        (INDEPENDENT, 15, 5, 1.5),
+        (MIXED, 15, 5, 1.4),
         (ALL_OR_NOTHING, 15, 1, 1.15),
         (ALL_OR_NOTHING, 4, 5, 1.15),
         (ALL_OR_NOTHING, 15, 5, 1.15),

@@ -17,8 +17,8 @@ fn assert_standard(test: Test, p_value: f64, [near, far]: [f64; 2]) {
 /// The expected values are SciPy's `ttest_ind` of the trials' shares.
 #[test]
 fn one_task_gives_students_test() {
-    let found = sample([task(0, 10, &A)]).minus(&sample([task(0, 10, &B)])).unwrap();
-    assert_standard(found.these_tasks, 0.003836762, [0.140302843, 0.643030491]);
+    let found = sample([task(0, 10, &A.repeat(2))]).minus(&sample([task(0, 10, &B.repeat(2))])).unwrap();
+    assert_standard(found.these_tasks, 0.000026131, [0.222943671, 0.560389662]);
     assert_eq!(found.similar_tasks, Test { interval: [-1.0, 1.0], p_value: 1.0 });
 
     let [a, b] =

@@ -66,8 +66,8 @@ fn partial_scores_give_the_documented_intervals() {
     let fifteen = |objectives, scores: fn(usize) -> [usize; 5]| {
         (0..15).map(move |index| task(index, objectives, &scores(index)))
     };
-    assert_interval(fifteen(6, |_| [2, 3, 2, 1, 2]), [0.274949424, 0.395758505]);
-    assert_interval(fifteen(6, |index| [if index < 7 { 6 } else { 0 }; 5]), [0.413448369, 0.520453578]);
+    assert_interval(fifteen(6, |_| [2, 3, 2, 1, 2]), [0.287884021, 0.381203561]);
+    assert_interval(fifteen(6, |index| [if index < 7 { 6 } else { 0 }; 5]), [0.419812571, 0.513961653]);
     assert_interval(fifteen(2, |_| [1; 5]), [0.417357410, 0.582642590]);
     let thirty = sample((0..30).map(|index| task(index, 6, &[index % 7; 5])));
     assert_near(thirty.average().unwrap().interval_similar_tasks, [0.328103908, 0.619810665]);

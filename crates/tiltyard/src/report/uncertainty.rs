@@ -50,5 +50,15 @@ pub(super) fn remarks(group: &Group) -> impl Iterator<Item = String> {
             percent(rates.pass_at_k_max),
         )
     });
-    bounds.into_iter().chain(before)
+    let losses = group.usage.iter().flat_map(|usage| {
+        [
+            ("declined", usage.refusal_rate, usage.refusal_interval),
+            ("filtered", usage.filter_rate, usage.filter_interval),
+            ("outages", usage.outage_rate, usage.outage_interval),
+        ]
+    });
+    let losses = losses.filter(|(_, rate, _)| *rate > Some(0.0));
+    let losses =
+        losses.map(|(name, rate, ends)| format!("{name} {}, 95% interval {}", percent(rate), interval(ends)));
+    bounds.into_iter().chain(losses).chain(before)
 }
