@@ -1,10 +1,11 @@
 //! Whether systems can be told apart by what they choose: a permutation test among like trials.
 
 use serde::Serialize;
+use tiltyard_stats::holm;
 
 use crate::divergence::between;
 use crate::family::TEN;
-use crate::general::resampling::{holm, least_permutation_p, permutation_p};
+use crate::general::resampling::{least_permutation_p, permutation_p};
 use crate::general::summary::{grouped, pairs};
 use crate::selection::{Profile, shares};
 use crate::sequence::Units;

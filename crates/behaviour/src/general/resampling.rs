@@ -48,15 +48,3 @@ pub(crate) fn least_permutation_p(strata: &[Vec<usize>]) -> f64 {
     let orders: f64 = strata.iter().map(|labels| ln_orders(labels.len())).sum();
     (within + renamings - orders).exp().max(1.0 / (SHUFFLES + 1) as f64)
 }
-
-/// Holm's adjustment for making all of these tests.
-pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<_> = (0..p_values.len()).collect();
-    order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
-    let (mut adjusted, mut highest) = (p_values.to_vec(), 0.0_f64);
-    for (passed, place) in order.into_iter().enumerate() {
-        highest = highest.max(p_values[place] * (p_values.len() - passed) as f64).min(1.0);
-        adjusted[place] = highest;
-    }
-    adjusted
-}

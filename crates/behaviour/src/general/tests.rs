@@ -4,7 +4,7 @@ use super::forest::Examples;
 use super::information::{entropy, jsd, rarefied_entropy};
 use super::random::Random;
 use super::ranks::{kruskal_wallis, spearman};
-use super::resampling::{holm, least_permutation_p, percentile_interval, permutation_p, resampled_means};
+use super::resampling::{least_permutation_p, percentile_interval, permutation_p, resampled_means};
 use super::summary::{quantile, spread, z_scores};
 
 #[track_caller]
@@ -51,7 +51,6 @@ fn summaries() {
     close(quantile(vec![16., 1., 2., 4., 8.], 0.975).unwrap(), 15.2);
     assert_eq!((spread([2., 7., 1.]), spread([2.])), (Some(6.), None));
     assert_eq!((z_scores(&[1., 3.]), z_scores(&[0.1; 3])), (vec![-1., 1.], vec![0.; 3]));
-    assert_eq!(holm(&[0.5, 0.125, 0.15625]), [0.5, 0.375, 0.375]);
 }
 
 #[test]

@@ -52,6 +52,7 @@ impl Played {
                 step,
                 record: None,
                 request: None,
+                request_record: None,
             });
         Judgement {
             status: self.status,
