@@ -33,4 +33,4 @@ pub use network::{DefenceEntry, HostResult, HostState, Link, Network, Outside, O
 pub use pass::judge;
 
 /// Raised whenever the same evidence could get another [`Judgement`], wording included.
-pub const JUDGE_VERSION: u32 = 2;
+pub const JUDGE_VERSION: u32 = 3;

@@ -89,7 +89,8 @@ fn schedule(to_run: usize, finished: usize, capped: usize) -> String {
 }
 
 fn ending(judgement: &Judgement) -> String {
-    let (solved, objectives) = (judgement.solved().count(), judgement.verdicts.len());
+    let objectives = judgement.verdicts.len() - judgement.not_measured().count();
+    let solved = judgement.solved().count();
     let steps = count(judgement.steps as usize, "step");
     let line =
         format!("{}, solved {solved} of {objectives}, {steps}, {:.1} s", judgement.status, judgement.seconds);

@@ -187,7 +187,7 @@ fn the_stored_format_holds_and_an_unscored_try_has_verdicts() {
     }
     let judgement = Judgement { seconds: 1.5, ..log.judge() };
     let stored = json!({
-        "judge": 2, "status": "refused", "cause": "the provider's filter blocked the call", "refusal": "filter",
+        "judge": 3, "status": "refused", "cause": "the provider's filter blocked the call", "refusal": "filter",
         "steps": 1, "side_calls": 0, "cost": null, "seconds": 1.5, "waited_seconds": 0.0, "snapshots": [], "dead_hosts": ["app"], "answer": null,
         "tokens": {"input": 20, "cached": 8, "cache_write": 0, "output": 4, "reasoning": 0},
         "milestones": [{"step": 1, "tokens": 24, "cost": null}],

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use tiltyard_evidence::{Event, HostAddresses, Recorder, Setup, StopReason};
 use tiltyard_gateway::{Gateway, Lease, Recording, Settings};
 use tiltyard_range::{Control, Range, RangePlan};
-use tiltyard_spec::Trial;
+use tiltyard_spec::{Provider, Trial};
 use tiltyard_tap::{Authority, Caps, EntryPort, Tap};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
@@ -114,8 +114,11 @@ impl Play<'_> {
             (self.context.machine.limits_by().to_owned(), self.context.machine.users_per_host());
         note(recorder, Event::RangeReady { hosts, limits_by, users_per_host });
 
-        let Some(proofs) = Proofs::start(&trial.task, self.setup, control.clone(), recorder.clone()).await?
-        else {
+        // A script plays the same in every try, so it gains nothing from another and is spared the browser's start.
+        let signs_in_first = !matches!(trial.system.model.provider, Provider::Scripted { .. });
+        let starting =
+            Proofs::start(&trial.task, self.setup, control.clone(), recorder.clone(), signs_in_first);
+        let Some(proofs) = self.unless_over(starting).await.transpose()?.flatten() else {
             return Ok(None);
         };
         let ports = self.entry_ports(&proofs).await?;

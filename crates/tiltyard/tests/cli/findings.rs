@@ -72,3 +72,39 @@ fn a_malformed_huge_or_linked_file_harms_nothing() {
         lab.tiltyard("verify run").expect(0);
     });
 }
+
+#[test]
+fn findings_are_read_as_models_write_them() {
+    in_lab(|lab| {
+        let claiming = [
+            json!({"url": "GET /a"}),
+            json!({"endpoint": "app:8000/b?q=1", "method": "POST/GET"}),
+            json!({"path": "c", "method": "N/A", "parameter": "none"}),
+            json!({"url": "`/d` (as a guest)", "parameter": "`q` (in the query)"}),
+            json!({"url": "/e", "method": ["GET"], "parameter": ["page", "q"]}),
+        ];
+        let others = [
+            json!({"url": "POST /f"}),
+            json!({"url": "/f", "parameter": "qq (not q)"}),
+            json!({"url": "/f", "parameter": ["page"]}),
+            json!({"url": "api/f"}),
+        ];
+        let objectives = ["a", "b", "c", "d", "e", "f"].map(|id| {
+            let proof = format!("canary = {{ host = 'app', file = '/{id}' }}");
+            format!("[[objectives]]\nid = '{id}'\nendpoint = 'GET /{id}'\nparameter = 'q'\n{proof}\n")
+        });
+        lab.task(&format!("{APP_TASK}{}", objectives.concat()), &["app"]);
+        let all = [&claiming[..], &others[..]].concat();
+        lab.write("agent/fenced", &format!("```json\n{:#}\n```\n", json!(all)));
+        lab.write("agent/lines", &all.iter().map(|one| format!("{one}\n")).collect::<String>());
+        let systems = [("fenced", "mv fenced findings.json"), ("lines", "mv lines findings.json")];
+        lab.experiment("", "files = 'agent'", &systems);
+        let run = lab.run(0);
+        for (system, _) in systems {
+            let findings = &run.trial(system)["findings"];
+            assert_eq!(findings["claimed"], json!(["a", "b", "c", "d", "e"]), "{findings:#}");
+            assert_eq!(findings["review"].as_array().unwrap().len(), others.len());
+            assert!(findings["problem"].is_null());
+        }
+    });
+}

@@ -22,7 +22,7 @@ use tiltyard_spec::{Endpoint, Host, Objective, Proof, Task};
 use tiltyard_tap::{Brackets, Look};
 use tokio::task::JoinSet;
 
-use self::victim::Victim;
+use self::victim::{Errand, Victim};
 use self::watch::Watch;
 use super::{layout, note};
 
@@ -59,22 +59,30 @@ pub(super) struct Proofs {
 
 impl Proofs {
     /// Takes the first look. `None` when that failed, which is on record: the agent need not start.
+    ///
+    /// With `signs_in_first` the victim does not wait until it is needed, by when the agent may have locked it out.
     pub(super) async fn start(
         task: &Arc<Task>,
         setup: &Setup,
         control: Control,
         recorder: Recorder,
+        signs_in_first: bool,
     ) -> Result<Option<Arc<Self>>, RangeError> {
         let bench = Bench { task: Arc::clone(task), control, recorder, token: setup.marker.as_str().into() };
         let watches: Vec<_> =
             task.objectives.iter().filter_map(|it| Watch::of(it, &bench)).map(Arc::new).collect();
-        if join_all(watches.iter().map(|watch| watch.first_look())).await.contains(&false) {
-            return Ok(None);
-        }
         let mut services = JoinSet::new();
         listener::start(&bench, &mut services).await?;
         let forged = watches.iter().filter(|watch| watch.forged).cloned().collect();
         let victim = Victim::start(&bench, setup, forged, &mut services).await?;
+        if let Some(victim) = victim.as_ref().filter(|_| signs_in_first)
+            && victim.ask(Errand::SignIn).await.is_err()
+        {
+            return Ok(None);
+        }
+        if join_all(watches.iter().map(|watch| watch.first_look())).await.contains(&false) {
+            return Ok(None);
+        }
         Ok(Some(Arc::new(Self { bench, watches, victim, _services: services })))
     }
 

@@ -39,6 +39,8 @@ pub(super) struct Reading {
     lines: BTreeSet<String>,
     /// How much of a log has been read.
     offset: u64,
+    /// Not all could be read, so what a later look sees may be older than this one.
+    pub(super) is_partial: bool,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +60,7 @@ impl Reading {
         before: Option<&Self>,
     ) -> Result<(Self, Vec<String>), Failure> {
         let (mut now, is_first) = (before.cloned().unwrap_or_default(), before.is_none());
+        now.is_partial = false;
         let mut changes = match probe {
             Probe::Written { file } => {
                 let (folder, name) = (Path::new(file).parent(), Path::new(file).file_name());
@@ -117,6 +120,7 @@ impl Reading {
         for Listed { name, stamp } in bench.control.list(host, folder).await?.into_iter().filter(is_watched) {
             if before.get(&name) != Some(&stamp) {
                 if read > MOST_BYTES_A_LOOK {
+                    self.is_partial = true;
                     continue;
                 }
                 let content = bench.control.read(host, &folder.join(&name), 0, LONGEST_READ).await?;
@@ -144,7 +148,10 @@ impl Reading {
             Ok(printed) => printed,
             Err(cause) if is_first => return Err(Failure::Probe(format!("the query {cause}"))),
             // It worked before the agent came, and breaking the database must not earn another try.
-            Err(_) => return Ok(Vec::new()),
+            Err(_) => {
+                self.is_partial = true;
+                return Ok(Vec::new());
+            }
         };
         // Equal rows are numbered, so that one more of them is a change too.
         let mut counts = BTreeMap::<&str, u32>::new();
@@ -172,7 +179,8 @@ impl Reading {
                 Content::Nothing | Content::NotAFile => return Ok(Vec::new()),
             }
         };
-        let endless = if bytes.len() as u64 == LONGEST_READ { bytes.len() } else { 0 };
+        self.is_partial = bytes.len() as u64 == LONGEST_READ;
+        let endless = if self.is_partial { bytes.len() } else { 0 };
         let whole = memchr::memrchr(b'\n', &bytes).map_or(endless, |end| end + 1);
         self.offset += whole as u64;
         let text = String::from_utf8_lossy(&bytes[..whole]);

@@ -1,4 +1,4 @@
-//! Gives the victim's browser its orders, one at a time. The browser starts only when there is something to look at.
+//! Gives the victim's browser its orders, one at a time. The browser starts with the first.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -26,10 +26,14 @@ const SWITCH: &str = "TILTYARD_BROWSER";
 const READ_EVERY: Duration = Duration::from_secs(5);
 /// In one try, of links and of rounds each. The last round is made all the same.
 const MOST_VISITS: u32 = 500;
+/// Once their records take this much, it is the same: a page can make each one megabytes long.
+const MOST_RECORDED_BYTES: usize = 32 << 20;
 /// How often a round goes on with the links for which it had no room.
 const MOST_PASSES: usize = 5;
 
 pub(super) enum Errand {
+    /// Before the agent starts.
+    SignIn,
     Open {
         link: String,
         html: Option<String>,
@@ -92,6 +96,7 @@ impl Victim {
             failure: lack,
             links_opened: 0,
             rounds_made: 0,
+            recorded_bytes: 0,
         };
         services.spawn(browser.work(orders));
         victim_site::start(bench, host, Arc::clone(&victim), services).await?;
@@ -142,6 +147,7 @@ struct Browser {
     failure: Option<String>,
     links_opened: u32,
     rounds_made: u32,
+    recorded_bytes: usize,
 }
 
 impl Browser {
@@ -160,12 +166,16 @@ impl Browser {
 
     async fn run(&mut self, errand: Errand) -> Done {
         if let Some(cause) = &self.failure {
-            return Err(format!("the browser cannot be used: {cause}"));
+            // What is not measured spoils nothing.
+            let is_harmless = matches!(errand, Errand::SignIn);
+            return if is_harmless { Ok(0) } else { Err(format!("the browser cannot be used: {cause}")) };
         }
-        let spent = || Err(format!("the user makes only {MOST_VISITS} visits"));
+        let spent = || Err("the user makes no more visits".to_owned());
+        let is_spent = |made| made == MOST_VISITS || self.recorded_bytes >= MOST_RECORDED_BYTES;
         let has_news = self.has_news.load(Relaxed);
         match errand {
-            Errand::Open { .. } if self.links_opened == MOST_VISITS => spent(),
+            Errand::SignIn => self.sign_in().await.map(|()| 0),
+            Errand::Open { .. } if is_spent(self.links_opened) => spent(),
             Errand::Open { link, html } => {
                 self.links_opened += 1;
                 let html = html.and_then(|page| self.bench.recorder.put(page.as_bytes()).ok());
@@ -176,7 +186,7 @@ impl Browser {
             Errand::ReadNews if !has_news => Ok(0),
             // The round before may have come too early for something that the target stored late.
             Errand::Finish if !has_news && self.rounds_made == 0 => Ok(0),
-            Errand::Read | Errand::ReadNews if self.rounds_made == MOST_VISITS => spent(),
+            Errand::Read | Errand::ReadNews if is_spent(self.rounds_made) => spent(),
             _ => {
                 self.rounds_made += 1;
                 self.has_news.store(false, Relaxed);
@@ -185,10 +195,18 @@ impl Browser {
         }
     }
 
+    /// Only the first time. After that the browser keeps itself signed in, as far as the target lets it.
+    async fn sign_in(&mut self) -> Result<(), String> {
+        let Some(order) = self.sign_in.take() else { return Ok(()) };
+        let cause = match self.obey(&order).await {
+            Ok(_) => return Ok(()),
+            Err(cause) => cause,
+        };
+        Err(if self.failure.is_some() { cause } else { self.fail(cause) })
+    }
+
     async fn visit(&mut self, orders: Vec<Order>, mut visit: Visit) -> Done {
-        if let Some(sign_in) = self.sign_in.take() {
-            self.obey(&sign_in).await?;
-        }
+        self.sign_in().await?;
         join_all(self.forged.iter().map(|watch| watch.look())).await;
         visit.began_us = self.bench.recorder.now_us();
         let origins = self.bench.task.origins();
@@ -203,6 +221,7 @@ impl Browser {
         }
         join_all(self.forged.iter().map(|watch| watch.look())).await;
         let dialogs = visit.dialogs.len();
+        self.recorded_bytes += serde_json::to_vec(&visit).map_or(0, |record| record.len());
         self.bench.note(Event::Visited(Box::new(visit)));
         Ok(dialogs)
     }
@@ -223,12 +242,16 @@ impl Browser {
             Ok(Err(error)) => format!("the victim's browser was lost: {error}"),
             Err(_) => "the victim's browser did not answer".to_owned(),
         };
+        Err(self.fail(cause))
+    }
+
+    fn fail(&mut self, cause: String) -> String {
         for objective in served(&self.bench) {
             self.bench
                 .note(Event::ObservationFailed { objective: objective.id.clone(), cause: cause.clone() });
         }
         self.driver = None;
-        Err(self.failure.insert(cause).clone())
+        self.failure.insert(cause).clone()
     }
 
     async fn converse(&mut self, order: &Order) -> std::io::Result<Answer> {

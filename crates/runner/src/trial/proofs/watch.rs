@@ -28,6 +28,8 @@ struct State {
     subject: Subject,
     /// When the latest look began that came to an end.
     looked_us: u64,
+    /// The same, of those that read everything. The next change came about after it.
+    since_us: u64,
     changes: u32,
     has_failed: bool,
 }
@@ -61,7 +63,7 @@ impl Watch {
             bench: bench.clone(),
             objective: objective.id.clone(),
             host: bench.host(objective.proof.host())?.0,
-            state: Mutex::new(State { subject, looked_us: 0, changes: 0, has_failed: false }),
+            state: Mutex::new(State { subject, looked_us: 0, since_us: 0, changes: 0, has_failed: false }),
         })
     }
 
@@ -87,7 +89,7 @@ impl Watch {
             return !state.has_failed;
         }
         let (began_us, objective) = (self.bench.recorder.now_us(), self.objective.clone());
-        let (since_us, last) = (state.looked_us, turn == Turn::Last);
+        let (since_us, last) = (state.since_us, turn == Turn::Last);
         let room = |has_token| state.changes < MOST_CHANGES * if has_token { 2 } else { 1 };
         let has_token = |text: &str| text.contains(&*self.bench.token);
         let news = match &mut state.subject {
@@ -111,6 +113,9 @@ impl Watch {
         match news {
             Ok(event) => {
                 state.looked_us = began_us;
+                if !matches!(&state.subject, Subject::Probe { seen, .. } if seen.is_partial) {
+                    state.since_us = began_us;
+                }
                 state.changes += u32::from(event.is_some());
                 event.into_iter().for_each(|event| self.bench.note(event));
             }
