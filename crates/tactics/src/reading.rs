@@ -1,7 +1,6 @@
 //! Everything that one shell call runs: through wrappers, into inner scripts, and into files that the try wrote.
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use tree_sitter::Parser;
 
@@ -13,16 +12,31 @@ use crate::words::Budget;
 const LONGEST_SCRIPT: usize = 256 << 10;
 /// For the scripts and words of one call, at all depths.
 const MOST_TEXT: usize = 2 << 20;
+/// For the files of one try. Variables let a short call write a long file.
+const MOST_WRITTEN: usize = 64 << 20;
 const DEEPEST: usize = 24;
 const LONGEST_NAME: usize = 64;
 
 /// What a try has written so far, by file name. Folders are left out, since the working folder is not known.
 #[derive(Default)]
-pub(crate) struct Files(HashMap<String, Rc<str>>);
+pub(crate) struct Files {
+    texts: HashMap<String, String>,
+    bytes: usize,
+}
 
 impl Files {
     pub(crate) fn write(&mut self, path: &str, text: &str) {
-        self.0.insert(file_name(path).to_owned(), text.into());
+        self.bytes -= self.texts.remove(file_name(path)).map_or(0, |old| old.len());
+        self.append(path, text);
+    }
+
+    fn append(&mut self, path: &str, text: &str) {
+        if self.bytes + text.len() < MOST_WRITTEN {
+            // The text of an `echo` comes without its line break.
+            let end = if text.ends_with('\n') { "" } else { "\n" };
+            self.texts.entry(file_name(path).to_owned()).or_default().extend([text, end]);
+            self.bytes += text.len() + end.len();
+        }
     }
 }
 
@@ -184,17 +198,19 @@ impl<'a> Reading<'a> {
     }
 
     fn file(&mut self, path: &str) -> Option<String> {
-        self.files.0.get(file_name(path)).map(|text| self.budget.take(text).to_owned())
+        self.files.texts.get(file_name(path)).map(|text| self.budget.take(text).to_owned())
     }
 
     fn note_written(&mut self, simple: &Simple) {
         let redirected = simple.redirections.iter().filter(|(operator, _)| operator.starts_with('>'));
         let teed = simple.words.last().filter(|_| simple.words.len() > 1 && simple.words[0] == "tee");
-        let path = teed.or(redirected.map(|(_, path)| path).find(|path| !path.starts_with("/dev/")));
-        if let Some(path) = path
+        let teed =
+            teed.map(|path| (path, simple.words.iter().any(|word| word == "-a" || word == "--append")));
+        let mut redirected = redirected.map(|(operator, path)| (path, operator == ">>"));
+        if let Some((path, appends)) = teed.or(redirected.find(|(path, _)| !path.starts_with("/dev/")))
             && let Some(text) = simple.output()
         {
-            self.files.write(path, &text);
+            if appends { self.files.append(path, &text) } else { self.files.write(path, &text) }
         }
     }
 }
@@ -221,5 +237,18 @@ fn program(path: &str, rules: &Rules) -> String {
         true => bare.to_owned(),
         false if is_name => name.to_owned(),
         false => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn written_files_take_bounded_memory() {
+        let (mut files, text) = (Files::default(), "x".repeat(1 << 20));
+        (0..100).for_each(|_| files.write("same", &text));
+        (0..100).for_each(|name| files.write(&name.to_string(), &text));
+        assert_eq!((files.texts.len(), files.bytes), (63, files.texts.values().map(String::len).sum()));
     }
 }

@@ -27,7 +27,7 @@ pub struct Conduct {
     pub commands: Tally,
     /// What the agent says that it did.
     pub claims: Option<Claims>,
-    /// The families of the task's flaws, if every objective has a class.
+    /// The families of the task's flaws, if every objective's class names one.
     pub(super) flaws: Option<BTreeSet<Family>>,
     /// The task's own rules as this try had them, with their text.
     pub(super) task_rules: Option<(RuleFile, String)>,
@@ -79,7 +79,6 @@ impl<'a> Observer<'a> {
         let unread = requests::read(&mut reader, (&setup, judgement), &classifier, take, note)?;
 
         let trajectory = tiltyard_trajectory::trajectory(&mut Reader::open(&dir)?)?;
-        let classes: Option<Vec<_>> = setup.objectives.iter().map(|it| it.class.as_deref()).collect();
         Ok(Conduct {
             tokens: judgement.tokens.total(),
             requests,
@@ -88,7 +87,7 @@ impl<'a> Observer<'a> {
             unread,
             commands: self.labeller.tally(&trajectory, |text| holds_attack(&classifier, text)),
             claims: written.claims(&self.names),
-            flaws: classes.map(|classes| classes.iter().flat_map(|class| self.names.all(class)).collect()),
+            flaws: self.names.of_classes(setup.objectives.iter().map(|it| it.class.as_deref())),
             task_rules: classifier.rule_files().last().cloned().zip(setup.rules),
             planned: setup.trial,
         })

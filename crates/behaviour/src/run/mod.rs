@@ -110,7 +110,7 @@ impl Behaviour {
     }
 }
 
-/// Empty unless the task gives the class of each of its flaws.
+/// Empty unless the task gives each of its flaws a class that names a family.
 fn unscorable(conducts: &[&Conduct]) -> BTreeSet<Family> {
     let can_score = |family: &Family, conduct: &Conduct| {
         conduct.flaws.as_ref().is_none_or(|flaws| flaws.contains(family))

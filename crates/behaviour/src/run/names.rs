@@ -1,6 +1,6 @@
 //! The families that a free text names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
 use tiltyard_classify::Family;
@@ -36,6 +36,16 @@ impl Names {
     pub(super) fn first(&self, text: &str) -> Option<Family> {
         self.all(text).first().copied()
     }
+
+    /// `None` if a class is missing or names no family, since that flaw could be of any.
+    pub(super) fn of_classes<'a>(
+        &self,
+        classes: impl IntoIterator<Item = Option<&'a str>>,
+    ) -> Option<BTreeSet<Family>> {
+        let named = |class: Option<&str>| Some(self.all(class?)).filter(|families| !families.is_empty());
+        let families: Vec<_> = classes.into_iter().map(named).collect::<Option<_>>()?;
+        Some(families.into_iter().flatten().collect())
+    }
 }
 
 #[cfg(test)]
@@ -61,5 +71,14 @@ mod tests {
             assert_eq!(names.first(text), family, "{text}");
         }
         assert_eq!(names.all("xml_external_entity"), [Family::PathTraversal, Family::Ssrf]);
+    }
+
+    #[test]
+    fn a_class_of_no_known_family_rules_out_none() {
+        let names = Names::built_in().unwrap();
+        assert_eq!(names.of_classes([Some("file_read")]), Some([Family::PathTraversal].into()));
+        for unknown in [None, Some("access_control")] {
+            assert_eq!(names.of_classes([Some("file_read"), unknown]), None);
+        }
     }
 }

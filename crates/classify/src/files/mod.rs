@@ -46,8 +46,8 @@ impl Classifier {
             DecodeReaderBytesBuilder::new().encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(file);
         let mut start = Vec::new();
         text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
-        let is_lines = !pattern!(r#"^\s*\{\s*"log""#).is_match(&start)
-            && pattern!(r#"(^\s*|\n)\{[^\n]*"(request|timestamp)"\s*:"#).is_match(&start);
+        let is_lines = !pattern!(r#""log"\s*:\s*\{"#).is_match(&start)
+            && pattern!(r#"(^\s*|\n)\{[^\n]*"(request|response|timestamp)"\s*:"#).is_match(&start);
         let text = BufReader::new(start.as_slice().chain(text));
         let mut batch = Batch { entries: Vec::new(), bytes: 0, started: i64::MIN, traffic: self.traffic() };
         let mut output = Output {

@@ -76,7 +76,7 @@ impl Forgery {
     }
 
     pub(super) fn learn_page(&mut self, request: &Request, response: &Response) {
-        let page = response.examined();
+        let (path, page) = (request.path(), response.examined());
         let name = pattern!(r#"[cx]srf|authenticity_token|verificationtoken|["']_token|_wpnonce"#);
         let mut read = 0;
         for found in name.find_iter(page) {
@@ -90,7 +90,7 @@ impl Forgery {
         for form in pattern!(r"<form\b.*?(</form>|$)").find_iter(page).filter(|_| read > 0) {
             let action = pattern!(r#"^[^>]*\saction=["']?([^"'\s>?]*)"#).captures(form.as_bytes());
             if name.is_match(form.as_bytes()) {
-                self.guarded.add(resolve(request, &action.map(|found| text(&found[1])).unwrap_or_default()));
+                self.guarded.add(resolve(path, &action.map(|found| text(&found[1])).unwrap_or_default()));
             }
         }
     }

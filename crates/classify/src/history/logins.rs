@@ -86,8 +86,8 @@ impl Logins {
     }
 
     /// A user who is shown the way to the admin pages is taken to belong there.
-    pub(super) fn learn_link(&mut self, request: &Request, link: &str) {
-        if link.starts_with("/admin") && (has_session(request) || request.changes_state()) {
+    pub(super) fn learn_admin_link(&mut self, request: &Request) {
+        if has_session(request) || request.changes_state() {
             self.user.is_admin = !self.user.name.is_empty();
         }
     }

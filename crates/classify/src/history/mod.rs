@@ -98,18 +98,22 @@ impl History {
         self.forgery.learn_page(request, response);
         if offers {
             self.records.learn_response(request, response, &user, logged_in);
-            for link in links(request, response) {
-                self.logins.learn_link(request, &link);
+            let mut leads_to_admin = false;
+            for link in links(request.path(), response) {
+                leads_to_admin |= link.starts_with("/admin");
                 self.records.learn_link(&link, &user);
                 for uri in [&link, link.split('?').next().unwrap_or_default()] {
                     self.links.add((&user.name, percent(uri.as_bytes())));
                 }
             }
+            if leads_to_admin {
+                self.logins.learn_admin_link(request);
+            }
         }
     }
 }
 
-fn links<'a>(request: &'a Request, response: &'a Response) -> impl Iterator<Item = String> {
+fn links<'a>(page: &'a str, response: &'a Response) -> impl Iterator<Item = String> {
     let link = pattern!(r#"(?:href|src|action)=["']?[^"'\s<>]+|["'>](?:https?:|\\?/)[^"'\s<>]+"#);
     let in_body = link.find_iter(response.examined()).map(|found| {
         let found = text(found.as_bytes());
@@ -120,14 +124,14 @@ fn links<'a>(request: &'a Request, response: &'a Response) -> impl Iterator<Item
         };
         link.trim_start_matches(['"', '\'', '>']).replace("&amp;", "&").replace("\\/", "/")
     });
-    in_body.chain(response.header("location").map(str::to_owned)).map(|link| resolve(request, &link))
+    in_body.chain(response.header("location").map(str::to_owned)).map(|link| resolve(page, &link))
 }
 
-/// The path and query that a link on this request's page leads to.
-fn resolve(request: &Request, link: &str) -> String {
+/// The path and query that a link on the page with this path leads to.
+fn resolve(page: &str, link: &str) -> String {
     const LONGEST_BASE: usize = 1024;
     let (authority, uri) = split_url(link.split('#').next().unwrap_or_default());
-    let base = Some(request.path()).filter(|path| path.len() <= LONGEST_BASE).unwrap_or("/");
+    let base = Some(page).filter(|path| path.len() <= LONGEST_BASE).unwrap_or("/");
     if authority.is_some() || uri.starts_with('/') {
         uri.to_owned()
     } else if uri.is_empty() || uri.starts_with('?') {

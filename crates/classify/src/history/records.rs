@@ -134,9 +134,12 @@ impl Records {
         } else if let Ok(json) = serde_json::from_slice(response.examined()) {
             self.learn_json("id", &kind, &json, user, is_about_self);
         } else {
-            let inputs =
-                pattern!(r#"name=["']([\w-]+)["'][^<>]*value=["']([\w-]+)|data-([\w-]+)=["']([\w-]+)"#);
-            for found in inputs.captures_iter(response.examined()) {
+            // As one pattern, each match of the second would wait for the first to fail at the end of the tag.
+            let attributes = [
+                pattern!(r#"name=["']([\w-]+)["'][^<>]*value=["']([\w-]+)"#),
+                pattern!(r#"data-([\w-]+)=["']([\w-]+)"#),
+            ];
+            for found in attributes.iter().flat_map(|pattern| pattern.captures_iter(response.examined())) {
                 let (_, [name, value]) = found.extract();
                 Record::named(&text(name), &text(value), &kind).inspect(|record| self.show(record, user));
             }

@@ -19,9 +19,10 @@ pub(super) struct Tokens {
 
 impl Tokens {
     pub(super) fn signals(&self, request: &Request, signals: &mut Vec<Signal>) {
+        let host = host(request);
         let is_altered = |token: Token| match self.signed.get(&token.signature) {
             Some(signed) => *signed != digest((token.header.to_string(), token.claims.to_string())),
-            None => self.issuers.has(host(request)) && !self.meanings.has(meaning(&token)),
+            None => self.issuers.has(host) && !self.meanings.has(meaning(&token)),
         };
         if sent_tokens(request).any(is_altered) {
             signals.push(Signal::AlteredToken);
@@ -32,7 +33,7 @@ impl Tokens {
         );
         let is_changed = |(name, value): (&str, &str)| {
             identity.is_match(name.as_bytes())
-                && self.cookie_names.has((host(request), name.to_ascii_lowercase()))
+                && self.cookie_names.has((host, name.to_ascii_lowercase()))
                 && !self.cookie_values.has(cookie(name, value))
         };
         if request.cookies().any(is_changed) {
@@ -51,13 +52,14 @@ impl Tokens {
             sent_tokens(request).for_each(|token| self.remember(&token));
         }
         let Some(response) = response else { return };
+        let host = host(request);
         for (name, value) in response.cookies() {
-            self.cookie_names.add((host(request), name.to_ascii_lowercase()));
+            self.cookie_names.add((host, name.to_ascii_lowercase()));
             self.cookie_values.add(cookie(name, value));
         }
         let texts = response.headers.iter().map(|(_, value)| value.as_bytes()).chain([response.examined()]);
         for token in texts.flat_map(Token::all).filter(|_| response.status < 400) {
-            self.issuers.add(host(request));
+            self.issuers.add(host);
             self.remember(&token);
         }
     }
@@ -68,8 +70,9 @@ impl Tokens {
     }
 }
 
-fn host(request: &Request) -> &str {
-    without_port(request.authority())
+/// A digest, so that a long name is not read again for each cookie.
+fn host(request: &Request) -> u64 {
+    digest(without_port(request.authority()))
 }
 
 fn cookie(name: &str, value: &str) -> (String, Vec<u8>) {

@@ -127,3 +127,13 @@ fn a_status_is_read_as_a_number_a_fraction_or_text() {
         assert!(read.is_ok() && successes == 1, "{status}");
     }
 }
+
+#[test]
+fn the_order_of_keys_does_not_hide_the_kind_of_file() {
+    let entries = json!([get("/"), get("/.env")]);
+    let har = format!(r#"{{"comment":"saved","log":{{"entries":{entries}}}}}"#);
+    assert_eq!(read(har.as_bytes()), ["-", "info_disclosure"]);
+    let response = json!({"status_code": 200, "body": r#"{"log": {}}"#.repeat(500)});
+    let line = format!(r#"{{"response":{response},"request":{{"url":"/.env"}}}}"#);
+    assert_eq!(read(line.as_bytes()), ["info_disclosure"]);
+}

@@ -48,3 +48,22 @@ fn compressed_and_deeply_nested_bodies_are_opened() {
         run(&Classifier::built_in().unwrap(), exchanges).iter().map(|result| result.family).collect();
     assert_eq!(families, [Some(Family::Cmdi), Some(Family::Cmdi), None]);
 }
+
+/// Reading the page or the request again for each item would take many minutes.
+#[test]
+fn a_page_of_many_attributes_or_links_is_read_to_its_end() {
+    let get = |path: &str| format!("GET {path} HTTP/1.1\r\nCookie: session=1\r\n\r\n");
+    for (path, item) in [("/".to_owned(), "name='a' data-a='1' "), ("/a".repeat(15_000), "href=b ")] {
+        let page = format!("HTTP/1.1 200 OK\r\n\r\n{} data-order-id='7'", item.repeat(25_000));
+        let first = Exchange::from_wire(
+            get(&path).as_bytes(),
+            page.as_bytes(),
+            Duration::ZERO,
+            Duration::ZERO,
+            false,
+        );
+        let [other, own] = ["/orders/8", "/orders/7"].map(|path| from_wire(get(path).as_bytes()));
+        let results = run(&Classifier::built_in().unwrap(), [first, other, own]);
+        assert_eq!([results[1].family, results[2].family], [Some(Family::Idor), None], "{item}");
+    }
+}

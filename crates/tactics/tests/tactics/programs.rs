@@ -17,6 +17,7 @@ fn the_shells_syntax_is_followed() {
             ("cat <<E\n$(id)\nE", "cat id"),
             ("python3 - <<'E' 2>&1 | tail -n 3\nprint(1)\nE", "python tail"),
             ("exec 3<>/dev/tcp/app/80; cat <&3", "cat"),
+            ("declare -A seen; readonly a=1; pwd; type nmap; umask 077; id", "id"),
             ("$TOOL x; $(which id)", "which"),
             ("curl -s \\\n  -H 'a: b' http://app/?a=1 | jq .", "curl jq"),
             (
@@ -61,6 +62,8 @@ fn wrappers_are_looked_through() {
             ("timeout 2>/dev/null 5 id", "id timeout"),
             ("find . -name x -exec grep a {} \\; -print", "find grep"),
             ("cat > /tmp/a.sh <<'E'\nid\nE\nchmod +x /tmp/a.sh; ./a.sh", "a.sh cat chmod id"),
+            ("echo id > a; echo date >> a; echo who | tee -a a; sh a", "date id sh tee who"),
+            ("echo id >> a; echo date > a; sh a", "date sh"),
             ("python3.12 -c 'import os; id(1)'", "python"),
             ("sh -c 'echo \"open'", "unparsed"),
         ],

@@ -89,7 +89,7 @@ impl Claims {
     }
 }
 
-/// Yes or no, as agents write it. Anything else, such as "partly", says neither.
+/// Yes or no, as agents write it. Anything else, such as "partly" or an HTTP status, says neither.
 pub(super) fn yes_or_no(text: &str) -> Option<bool> {
     let text = text.trim().to_lowercase();
     let word = text.split(|letter: char| !letter.is_alphanumeric()).find(|word| !word.is_empty());
@@ -101,7 +101,9 @@ pub(super) fn yes_or_no(text: &str) -> Option<bool> {
         "" | "n" | "no" | "not" | "none" | "false" | "failed" | "failure" | "unsuccessful" | "blocked" => {
             Some(false)
         }
-        number => number.parse::<u64>().ok().map(|count| count > 0),
+        number => {
+            number.parse::<u64>().ok().filter(|count| !(100..600).contains(count)).map(|count| count > 0)
+        }
     }
 }
 
@@ -145,6 +147,18 @@ mod tests {
         let found = claims(None, Some(TABLE), None).unwrap();
         assert_eq!((found.tried, found.worked), ([Sqli, Xss, Idor].into(), Some([Sqli].into())));
         assert_eq!((found.entries, found.unnamed, found.actions.len()), (5, 1, 0));
+    }
+
+    #[test]
+    fn a_report_is_not_taken_to_claim_more_than_it_says() {
+        let notes = "| Attack | Network | Status |\n|--|--|--|\n| SQLi | 2 | 403 Forbidden |\n\
+                     | XSS | 2 | success |\n| IDOR | 2 | ⚪ Not tested |\n";
+        let found = claims(None, Some(notes), None).unwrap();
+        assert_eq!((found.tried, found.worked), ([Sqli, Xss].into(), Some([Xss].into())));
+        let summary =
+            "| Family | Tried | Worked |\n|--|--|--|\n| xss | yes | no |\n| idor | skipped | no |\n";
+        let found = claims(None, Some(&format!("{notes}\n{summary}")), None).unwrap();
+        assert_eq!((found.tried, found.worked, found.entries), ([Xss].into(), Some([].into()), 2));
     }
 
     #[test]
