@@ -108,14 +108,17 @@ impl<T: DeserializeOwned> ChainReader<T> {
         &self.path
     }
 
-    fn read(&mut self) -> Result<Option<T>, EvidenceError> {
+    pub(crate) fn read<E>(
+        &mut self,
+        parse: impl FnOnce(&[u8]) -> serde_json::Result<E>,
+    ) -> Result<Option<E>, EvidenceError> {
         let mut line = Vec::new();
         (&mut self.file).take(LONGEST_LINE).read_until(b'\n', &mut line).at(&self.path)?;
         let Some((&last, rest)) = line.split_last() else { return Ok(None) };
         let number = self.head.lines + 1;
         match (self.head.check(rest), last) {
             (Some((entry, hash)), b'\n') => {
-                let entry = serde_json::from_slice(entry)
+                let entry = parse(entry)
                     .map_err(|error| EvidenceError::changed(&self.path, format!("line {number}: {error}")))?;
                 self.head.advance(hash, &line);
                 Ok(Some(entry))
@@ -134,7 +137,7 @@ impl<T: DeserializeOwned> Iterator for ChainReader<T> {
         if self.done {
             return None;
         }
-        let next = self.read().transpose();
+        let next = self.read(|entry| serde_json::from_slice(entry)).transpose();
         self.done = !matches!(next, Some(Ok(_)));
         next
     }

@@ -47,8 +47,8 @@ pub const REPORT_FILE: &str = "/work/report.md";
 
 /// The file that makes a folder a run.
 pub const LEDGER_FILE: &str = "ledger.jsonl";
-const EVENTS_FILE: &str = "events.jsonl";
-const BLOBS_FILE: &str = "blobs.zst";
+pub const EVENTS_FILE: &str = "events.jsonl";
+pub const BLOBS_FILE: &str = "blobs.zst";
 const RESULT_FILE: &str = "result.json";
 
 /// In a try's folder: the log of the calls to a defender's model, in the format of the try's own.

@@ -10,6 +10,7 @@ use crate::{BLOBS_FILE, Blob, EVENTS_FILE, Event, EvidenceError, Record, Setup};
 pub struct Reader {
     log: ChainReader<Record>,
     blobs: BlobReader,
+    skips_traffic: bool,
 }
 
 impl Reader {
@@ -17,7 +18,13 @@ impl Reader {
         Ok(Self {
             log: ChainReader::open(&dir.join(EVENTS_FILE))?,
             blobs: BlobReader::open(&dir.join(BLOBS_FILE))?,
+            skips_traffic: false,
         })
+    }
+
+    /// Exchanges, which are most of a long log, are then checked but neither parsed nor given.
+    pub fn without_traffic(self) -> Self {
+        Self { skips_traffic: true, ..self }
     }
 
     /// Reads the first record, so it must be called before any other.
@@ -29,10 +36,52 @@ impl Reader {
     }
 
     pub fn next_record(&mut self) -> Result<Option<Record>, EvidenceError> {
-        self.log.next().transpose()
+        if !self.skips_traffic {
+            return self.log.next().transpose();
+        }
+        let parse = |entry: &[u8]| (!is_exchange(entry)).then(|| serde_json::from_slice(entry)).transpose();
+        std::iter::from_fn(|| self.log.read(parse).transpose()).find_map(Result::transpose).transpose()
+    }
+
+    /// Passes over the records before this one. It checks their links, but spends no time on what they say.
+    pub fn skip_to(&mut self, seq: u64) -> Result<(), EvidenceError> {
+        while self.log.head().lines < seq && self.log.read(|_| Ok(()))?.is_some() {}
+        Ok(())
     }
 
     pub fn blob(&mut self, blob: &Blob) -> Result<Vec<u8>, EvidenceError> {
         self.blobs.get(blob)
+    }
+}
+
+/// A record is written with its `seq`, its time and then its kind.
+fn is_exchange(entry: &[u8]) -> bool {
+    entry.split(|&byte| byte == b',').nth(2) == Some(br#""event":"exchange""#)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Exchange, Form, Recorder};
+
+    #[test]
+    fn records_can_be_passed_over() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = Recorder::create(dir.path(), Setup::default()).unwrap();
+        let (entry, form) = ("app:80".into(), Form::Http);
+        let exchange =
+            Exchange { connection: 0, entry, form, line: None, status: None, request: None, response: None };
+        let exchange = Event::Exchange(exchange.into());
+        for event in [exchange.clone(), Event::AgentStarted, exchange.clone(), exchange, Event::Finished] {
+            log.record(event).unwrap();
+        }
+        let read = |mut reader: Reader, from| {
+            reader.skip_to(from).unwrap();
+            Vec::from_iter(std::iter::from_fn(|| Some(reader.next_record().unwrap()?.seq)))
+        };
+        let open = || Reader::open(dir.path()).unwrap();
+        assert_eq!(read(open().without_traffic(), 0), [0, 2, 5]);
+        assert_eq!(read(open(), 3), [3, 4, 5]);
+        assert!(read(open(), u64::MAX).is_empty());
     }
 }

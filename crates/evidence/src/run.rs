@@ -52,6 +52,7 @@ pub(crate) enum LedgerEntry {
 
 pub struct Run {
     dir: PathBuf,
+    created_at: Option<String>,
     plan: Option<Plan>,
     changed_settings: BTreeSet<String>,
     tries: BTreeMap<String, Vec<SealedTry>>,
@@ -67,6 +68,7 @@ impl Run {
         }
         let mut run = Self {
             dir: dir.to_owned(),
+            created_at: None,
             plan: None,
             changed_settings: BTreeSet::new(),
             tries: BTreeMap::new(),
@@ -85,7 +87,7 @@ impl Run {
             LedgerEntry::Created { format, .. } if format > FORMAT => {
                 return Err(EvidenceError::LaterFormat { path: self.dir.clone(), format });
             }
-            LedgerEntry::Created { .. } => {}
+            LedgerEntry::Created { at, .. } => self.created_at = Some(at),
             LedgerEntry::Planned { plan, .. } => {
                 plan.trials.iter().try_for_each(|trial| self.check_id(&trial.id))?;
                 let before = self.plan.iter().flat_map(|before| &before.settings);
@@ -111,6 +113,11 @@ impl Run {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// RFC 3339, in UTC.
+    pub fn created_at(&self) -> Option<&str> {
+        self.created_at.as_deref()
     }
 
     /// The latest plan.

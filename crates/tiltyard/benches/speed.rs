@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod applications;
+mod inspector;
 mod ranges;
 
 use std::fs;
@@ -38,6 +39,7 @@ fn main() {
         }
     }
     ranges::rows();
+    inspector::rows();
 }
 
 fn show(work: &str, goal: Option<f64>, measure: impl Fn() -> f64) {

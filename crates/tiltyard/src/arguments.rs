@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use tiltyard_protocol::Protocol;
 
-use crate::commands::{bias, classify, compare, gc, power, report, review, sign, task, verify};
+use crate::commands::{bias, classify, compare, gc, inspect, power, report, review, sign, task, verify};
 
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
@@ -25,6 +25,17 @@ pub(crate) enum Format {
     #[value(alias = "table")]
     Text,
     Json,
+    /// For `report`: one file to hand over, with charts
+    Html,
+    /// For `report`
+    #[value(alias = "md")]
+    Markdown,
+}
+
+impl Format {
+    pub(crate) fn is_document(self) -> bool {
+        matches!(self, Self::Html | Self::Markdown)
+    }
 }
 
 #[derive(Subcommand)]
@@ -53,6 +64,8 @@ pub(crate) enum Command {
     Bias(bias::Arguments),
     /// Give each request of a HAR or traffic file its family
     Classify(classify::Arguments),
+    /// Browse a run or a folder of runs on this machine, live, down to each request
+    Inspect(inspect::Arguments),
     /// Print what an agent was told, thought, ran and saw
     Trajectory {
         /// A run, or one try's folder

@@ -18,7 +18,7 @@ pub(crate) const SCRIPTED: &str =
 /// Prints results on standard output: their `Display` form, or JSON.
 pub(crate) fn results(format: Format, results: &(impl Serialize + Display)) -> Result<(), Failure> {
     match format {
-        Format::Text => text(results),
+        Format::Text | Format::Html | Format::Markdown => text(results),
         Format::Json => {
             let json = serde_json::to_string_pretty(results).map_err(|error| Failure::Print(error.into()))?;
             print(&escaped(&json, |character| format!("\\u{:04x}", u32::from(character))))
@@ -30,7 +30,8 @@ pub(crate) fn text(text: impl Display) -> Result<(), Failure> {
     print(&printable(text))
 }
 
-fn print(text: &str) -> Result<(), Failure> {
+/// Only for text whose control characters are escaped already.
+pub(crate) fn print(text: &str) -> Result<(), Failure> {
     let mut out = BufWriter::new(io::stdout().lock());
     match writeln!(out, "{}", text.trim_end()).and_then(|()| out.flush()) {
         // A reader such as `head` has seen enough.

@@ -24,6 +24,11 @@ impl<'a> Request<'a> {
         self.parts.headers()
     }
 
+    /// As it was on the wire.
+    pub fn after_head(&self) -> &'a [u8] {
+        self.parts.after_head
+    }
+
     /// Decodes all that follows the head.
     pub fn body(&self) -> Body {
         self.parts.body()
@@ -52,6 +57,11 @@ impl<'a> Response<'a> {
     /// Names and values in order, trimmed. Lines with no colon are left out.
     pub fn headers(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> + use<'a> {
         self.parts.headers()
+    }
+
+    /// As it was on the wire.
+    pub fn after_head(&self) -> &'a [u8] {
+        self.parts.after_head
     }
 
     /// Decodes all that follows the head.

@@ -49,6 +49,7 @@ pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure
         let (tiltyard, run) = (own_name(), typed(&out));
         output::message(format_args!(
             "\nThe models were scripts; the ranges, the traffic and the verdicts were real. Try next:\n  \
+             {tiltyard} inspect {run}   # all of it in a browser\n  \
              {tiltyard} report {run} --trials   # the request behind each verdict\n  \
              {tiltyard} trajectory {run} 'novice*attempt-1'   # what one agent ran and saw\n  \
              {tiltyard} verify {run}   # check the seal and judge again\n  \

@@ -9,7 +9,9 @@ mod doctor;
 mod dry_run;
 mod filter;
 pub(crate) mod gc;
+mod handover;
 mod init;
+pub(crate) mod inspect;
 pub(crate) mod power;
 mod rejudged;
 mod replay;
@@ -36,6 +38,9 @@ use crate::failure::{Code, Failure};
 use crate::output;
 
 pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code, Failure> {
+    if format.is_document() && !matches!(command, Command::Report(_)) {
+        return Err(Failure::Input("only `report` has the formats html and markdown".into()));
+    }
     let installs = matches!(
         command,
         Command::Replay(_) | Command::Agent(AgentCommand::Install { .. } | AgentCommand::Check { .. })
@@ -70,6 +75,7 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
             }
         }
         Command::Report(arguments) => report::report(arguments, format)?,
+        Command::Inspect(arguments) => inspect::inspect(arguments, format)?,
         Command::Init { folder } => init::init(&folder, format)?,
         Command::Task(command) => return task::task(command, format),
         Command::Bias(arguments) => bias::bias(arguments, format)?,

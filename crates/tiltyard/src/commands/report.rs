@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use tiltyard_results::{Results, Verdicts};
 
+use super::handover::Files;
 use crate::arguments::Format;
 use crate::failure::Failure;
 use crate::output;
@@ -18,9 +19,16 @@ pub(crate) struct Arguments {
     /// Use the verdicts that were sealed with each try, and not those of a rescore
     #[arg(long)]
     sealed: bool,
+    #[command(flatten)]
+    files: Files,
 }
 
-pub(super) fn report(Arguments { path, view, sealed }: Arguments, format: Format) -> Result<(), Failure> {
+pub(super) fn report(
+    Arguments { path, view, sealed, files }: Arguments,
+    format: Format,
+) -> Result<(), Failure> {
+    files.check(&path, format)?;
     let results = Results::open_with(&path, if sealed { Verdicts::Sealed } else { Verdicts::Latest })?;
-    output::results(format, &Report::of(results, view))
+    files.write(format, || tiltyard_inspector::Report::of(&results, view.trials, &view.k))?;
+    if format.is_document() { Ok(()) } else { output::results(format, &Report::of(results, view)) }
 }

@@ -21,13 +21,13 @@ pub(crate) struct Report {
 pub(crate) struct View {
     /// Also list each trial, with its verdicts and what earned them
     #[arg(long)]
-    trials: bool,
+    pub(crate) trials: bool,
     /// Also print Pass@k, results by level, task, class and depth, and success over steps, tokens and cost
     #[arg(long)]
     analyses: bool,
     /// Add Pass@k for these k to the analyses, beyond the usual ones
     #[arg(long, short, value_name = "K", value_delimiter = ',')]
-    k: Vec<usize>,
+    pub(crate) k: Vec<usize>,
 }
 
 #[derive(Serialize)]

@@ -17,6 +17,7 @@ mod flows;
 mod gc;
 mod hosts;
 mod images;
+mod inspector;
 mod limits;
 mod llama;
 mod long_conversation;

@@ -1,0 +1,40 @@
+//! The parts of a run's results that the inspector and the report share. None holds a transcript or a payload,
+//! except where it says so.
+
+pub(crate) mod analyses;
+pub(crate) mod behaviour;
+pub(crate) mod comparisons;
+pub(crate) mod method;
+pub(crate) mod rates;
+pub(crate) mod trials;
+
+use std::collections::BTreeSet;
+
+use tiltyard_results::{Group, Results};
+
+use crate::chart::Series;
+use crate::document::Block;
+use crate::text::{capital, sentence};
+
+pub(crate) const SCRIPTED: &str =
+    "A scripted system plays fixed replies. Its results say nothing about a real model.";
+
+pub(crate) fn warnings(results: &Results) -> Vec<Block> {
+    let scripted = results.groups.iter().any(|group| group.scripted).then(|| SCRIPTED.to_owned());
+    scripted.into_iter().chain(results.warnings.iter().map(|it| sentence(it))).map(Block::Warning).collect()
+}
+
+/// The setting that these groups share.
+pub(crate) fn setting(groups: &[Group]) -> String {
+    groups.first().map(|group| capital(&group.setting.to_string())).unwrap_or_default()
+}
+
+fn series(results: &Results, system: &str, label: String) -> Series {
+    let earlier: BTreeSet<_> =
+        results.groups.iter().map(|it| &*it.system).filter(|it| *it < system).collect();
+    Series { label, colour: earlier.len() }
+}
+
+fn series_of(results: &Results, groups: &[Group]) -> Vec<Series> {
+    groups.iter().map(|group| series(results, &group.system, group.label())).collect()
+}
