@@ -16,7 +16,7 @@ test-full: lint
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
 bench: tools
-	cargo bench --locked --bench speed
+	cargo bench --workspace --locked --no-fail-fast --bench '*'
 
 lint: tools
 	cargo fmt --all --check
