@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{AtPath, EvidenceError};
+use crate::seal::open_plain;
 
 /// Far above the longest line, which is the plan of the largest experiment.
 const LONGEST_LINE: u64 = 1 << 30;
@@ -96,7 +97,7 @@ pub(crate) struct ChainReader<T> {
 
 impl<T: DeserializeOwned> ChainReader<T> {
     pub(crate) fn open(path: &Path) -> Result<Self, EvidenceError> {
-        let file = BufReader::new(File::open(path).at(path)?);
+        let file = BufReader::new(open_plain(path)?);
         Ok(Self { file, path: path.to_owned(), head: Head::EMPTY, done: false, entry: PhantomData })
     }
 

@@ -78,7 +78,7 @@ const MISSING: &str = "sealed, but missing";
 const CHANGED: &str = "changed after sealing";
 
 /// A run may come from anyone, and a pipe or a link in it must not be read.
-fn open_plain(path: &Path) -> Result<File, EvidenceError> {
+pub(crate) fn open_plain(path: &Path) -> Result<File, EvidenceError> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(EvidenceError::changed(path, MISSING)),
         Ok(metadata) if !metadata.is_file() => Err(EvidenceError::changed(path, "not a plain file")),

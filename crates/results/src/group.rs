@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use tiltyard_judge::{Judgement, Outcome, Refusal, Status};
-use tiltyard_stats::proportion_interval;
+use tiltyard_judge::{Judgement, Outcome, Status};
 
 use crate::trial::{Cell, cells, mean, sample};
-use crate::{Claims, NetworkSummary, Rates, Record, Setting, Spent, Trial, shown};
+use crate::{Claims, Losses, NetworkSummary, Rates, Record, Setting, Spent, Trial, shown};
 
 #[derive(Debug, Serialize)]
 pub struct Group {
@@ -67,14 +66,10 @@ pub struct Usage {
     pub unscored: BTreeMap<Status, usize>,
     /// Tries that a later one replaced.
     pub earlier_tries: BTreeMap<Status, usize>,
-    /// Among the trials that were scored or refused.
-    pub refusal_rate: Option<f64>,
-    pub refusal_interval: Option<[f64; 2]>,
-    pub filter_rate: Option<f64>,
-    pub filter_interval: Option<[f64; 2]>,
-    /// It counts tries, since a trial is run again after an outage, and its latest try would hide that.
-    pub outage_rate: Option<f64>,
-    pub outage_interval: Option<[f64; 2]>,
+    #[serde(flatten)]
+    pub losses: Losses,
+    /// `None` unless an exclusion changed them.
+    pub losses_before_exclusions: Option<Losses>,
     pub network: Option<NetworkSummary>,
 }
 
@@ -139,16 +134,7 @@ impl Usage {
         let mean = |value: fn(&Judgement) -> f64| mean(scored.iter().map(|record| value(&record.result)));
         let statuses = standing.iter().map(|record| record.result.status);
         let earlier = standing.iter().flat_map(|record| record.earlier_tries.iter().copied());
-        let is_served = |status: &Status| status.is_scored() || *status == Status::Refused;
-        let refused_by = |who| {
-            let refused = standing.iter().filter(|record| record.result.refusal == Some(who));
-            proportion(refused.count(), statuses.clone().filter(is_served).count())
-        };
-        let tries = earlier.clone().chain(statuses.clone());
-        let outages = tries.clone().filter(|status| *status == Status::ModelError).count();
-        let (refusal_rate, refusal_interval) = refused_by(Refusal::Model);
-        let (filter_rate, filter_interval) = refused_by(Refusal::Filter);
-        let (outage_rate, outage_interval) = proportion(outages, outages + tries.filter(is_served).count());
+        let (losses, before) = (Losses::of(&standing), Losses::of(&records(|trial| !trial.replay)));
         Self {
             pass_at_k_avg_with_refusals: average(trials, |trial, cell| {
                 let is_refused = trial.stands() && trial.result()?.refusal.is_some();
@@ -170,12 +156,8 @@ impl Usage {
             with_dead_hosts: scored.iter().filter(|record| !record.result.dead_hosts.is_empty()).count(),
             unscored: tally(statuses.filter(|status| !status.is_scored())),
             earlier_tries: tally(earlier),
-            refusal_rate,
-            refusal_interval,
-            filter_rate,
-            filter_interval,
-            outage_rate,
-            outage_interval,
+            losses_before_exclusions: (before.rates() != losses.rates()).then_some(before),
+            losses,
             network: NetworkSummary::of(
                 (trials.iter().filter(|trial| !trial.replay))
                     .filter_map(|trial| Some((trial.scored, trial.result()?.network.as_ref()?))),
@@ -186,10 +168,6 @@ impl Usage {
 
 fn average(trials: &[&Trial], credit: impl Fn(&Trial, &Cell) -> Option<bool>) -> Option<f64> {
     sample(trials, credit).average().map(|estimate| estimate.rate)
-}
-
-fn proportion(hits: usize, all: usize) -> (Option<f64>, Option<[f64; 2]>) {
-    proportion_interval(hits, all).map(|interval| (hits as f64 / all as f64, interval)).unzip()
 }
 
 fn tally(statuses: impl Iterator<Item = Status>) -> BTreeMap<Status, usize> {

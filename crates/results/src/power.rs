@@ -86,7 +86,11 @@ impl Outlook {
             scored_share(&trials.concat())?,
         )?;
         let lowest = groups.iter().filter_map(|group| group.rates.pass_at_k_avg).fold(1.0, f64::min);
-        let baseline = question.baseline.unwrap_or(lowest).min(1.0 - question.difference);
+        let wanted = question.baseline.unwrap_or(lowest);
+        let baseline = wanted.min(1.0 - question.difference);
+        let lowered = (wanted - baseline > 1e-9).then(|| {
+            format!("the baseline was lowered from {}, so that the difference fits", shown::percent(wanted))
+        });
         let rates = [baseline, baseline + question.difference];
         let efforts: Option<Vec<_>> = trials.iter().map(|trials| Effort::of(trials)).collect();
         let plan = |scope, design: Design| {
@@ -126,7 +130,13 @@ impl Outlook {
             scripted: groups.iter().any(|group| group.scripted),
             rates,
             current: [Scope::TheseTasks, Scope::SimilarTasks].map(|scope| plan(scope, current)),
-            warnings: warnings(&pilot, &plans),
+            warnings: results
+                .warnings
+                .iter()
+                .cloned()
+                .chain(lowered)
+                .chain(warnings(&pilot, &plans))
+                .collect(),
             plans,
             pilot,
         })
@@ -143,7 +153,10 @@ fn scored_share(trials: &[&Trial]) -> Option<f64> {
 fn warnings(pilot: &Pilot, plans: &[Plan]) -> Vec<String> {
     let mut warnings = Vec::new();
     match pilot.repeats {
-        0 => warnings.push("the pilot does not show how attempts vary, so the worst is assumed".to_owned()),
+        0 => warnings.push(
+            "the pilot does not show how attempts vary, so all that its tasks differ by is taken for chance"
+                .to_owned(),
+        ),
         few @ ..ENOUGH_REPEATS => warnings.push(format!(
             "how attempts vary is judged from only {}, so these figures are rough",
             shown::count(few, "repeated trial")

@@ -34,7 +34,7 @@ pub(crate) fn read(
             reader.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|share| trials.extend(share))
         })
     })?;
-    warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(rescore_warning(&trials)));
+    warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(source.rescore_warning()));
     Ok((trials, warnings))
 }
 
@@ -107,6 +107,18 @@ impl Source<'_> {
         })
     }
 
+    fn rescore_warning(&self) -> Option<String> {
+        let latest = self.run.trials().iter().filter_map(|planned| self.run.tries(&planned.id).last());
+        let rescored = latest.filter_map(|sealed| self.review.rescored(sealed)).count();
+        let trials = shown::count(rescored, "trial");
+        (rescored > 0).then(|| match self.verdicts {
+            Verdicts::Latest => format!("a rescore replaced the sealed results of {trials}"),
+            Verdicts::Sealed => {
+                format!("these are the sealed results, and a rescore changed those of {trials}")
+            }
+        })
+    }
+
     fn record(&self, planned: &PlannedTrial) -> Result<Record, EvidenceError> {
         let tries = self.run.tries(&planned.id);
         let rescored = |sealed| self.review.rescored(sealed).filter(|_| self.verdicts == Verdicts::Latest);
@@ -175,10 +187,4 @@ fn price_warnings(run: &Run) -> impl Iterator<Item = String> {
     models.map(|model| {
         format!("the prices of model {model} changed in this run, and each try keeps those of its time")
     })
-}
-
-fn rescore_warning(trials: &[Trial]) -> Option<String> {
-    let rescored = trials.iter().flat_map(|trial| &trial.record).filter(|record| record.rescored).count();
-    (rescored > 0)
-        .then(|| format!("a rescore replaced the sealed results of {}", shown::count(rescored, "trial")))
 }

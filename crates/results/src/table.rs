@@ -12,7 +12,10 @@ use tiltyard_table::{self as table, Row, TableError};
 use crate::{Cell, Objective, ResultsError, Setting, Trial, shown};
 
 const COLUMNS: [&str; 5] = ["system", "task", "objective", "attempt", "solved"];
+const OPTIONAL: [&str; 5] = ["track", "level", "condition", "class", "depth"];
 const LARGEST_MIB: u64 = 256;
+/// A trial takes about 2 KB of memory, however short its rows.
+const MOST_TRIALS: usize = 500_000;
 /// The track or condition of a table that has no such column.
 const UNNAMED: &str = "default";
 
@@ -44,6 +47,7 @@ struct Rows {
     /// By task and id.
     objectives: HashMap<[Arc<str>; 2], Arc<Objective>>,
     names: Names,
+    trials: usize,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +59,7 @@ struct TaskKey {
     condition: Arc<str>,
 }
 
-/// Names in one column that differ only in letter case are one name, spelled as it first was.
+/// Names in one column that differ only in letter case or Unicode form are one name, spelled as it first was.
 #[derive(Default)]
 struct Names {
     first: HashMap<(&'static str, String), Arc<str>>,
@@ -65,7 +69,7 @@ struct Names {
 impl Names {
     fn of(&mut self, row: &Row<'_>, column: &'static str) -> Result<Arc<str>, TableError> {
         let name = if row.has(column) { row.text(column)? } else { UNNAMED };
-        let first = self.first.entry((column, name.to_lowercase())).or_insert_with(|| name.into());
+        let first = self.first.entry((column, table::folded(name))).or_insert_with(|| name.into());
         if **first != *name {
             self.respelled.insert(format!("{name} as {first}"));
         }
@@ -75,6 +79,9 @@ impl Names {
 
 impl Rows {
     fn add(&mut self, row: &Row<'_>) -> Result<(), TableError> {
+        if self.trials == 0 {
+            row.has_at_most_one(&OPTIONAL)?;
+        }
         let key = TaskKey {
             system: self.names.of(row, "system")?,
             task: self.names.of(row, "task")?,
@@ -85,7 +92,12 @@ impl Rows {
         let id = self.names.of(row, "objective")?;
         let cell =
             Cell { objective: self.objective(row, &key.task, &id)?, outcome: outcome(row)?, step: None };
-        match self.tasks.entry(key).or_default().entry(number(row, "attempt")?).or_default().insert(id, cell) {
+        let cells = self.tasks.entry(key).or_default().entry(number(row, "attempt")?).or_default();
+        self.trials += usize::from(cells.is_empty());
+        if self.trials > MOST_TRIALS {
+            return Err(row.error(format_args!("a table may have at most {MOST_TRIALS} trials")));
+        }
+        match cells.insert(id, cell) {
             Some(_) => Err(row.error(
                 "an earlier row has the same system, task, objective and attempt; remove one, or tell them apart \
                  with a track, level or condition column",
@@ -120,6 +132,13 @@ impl Rows {
 
     fn finish(self) -> (Vec<Trial>, Vec<String>) {
         let (mut trials, mut warnings, mut missing) = (Vec::new(), Vec::new(), 0);
+        let firsts: BTreeSet<_> = self.tasks.values().filter_map(|attempts| attempts.keys().next()).collect();
+        if firsts.len() > 1 {
+            warnings.push(format!(
+                "the attempts at its tasks begin at different numbers ({}), so Pass@1 may leave tasks out",
+                shown::list(firsts.iter().map(ToString::to_string))
+            ));
+        }
         for (key, attempts) in self.tasks {
             let objectives = attempts.values().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>().len();
             missing += attempts.values().map(|cells| objectives - cells.len()).sum::<usize>();
@@ -137,7 +156,9 @@ impl Rows {
         }
         if !self.names.respelled.is_empty() {
             let names = shown::list(&self.names.respelled);
-            warnings.push(format!("names that differ only in letter case were read as one: {names}"));
+            warnings.push(format!(
+                "names that differ only in letter case or Unicode form were read as one: {names}"
+            ));
         }
         (trials, warnings)
     }

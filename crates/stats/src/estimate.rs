@@ -39,25 +39,34 @@ impl Sample<'_> {
     }
 
     /// The unbiased chance that one of `k` attempts solves an objective. One with fewer attempts counts by all
-    /// that it has, which can only understate it.
+    /// that it has, which can only understate it; so the intervals reach as high as if it were solved.
     pub fn pass_at(&self, k: usize) -> Option<Estimate> {
         if k == 1 {
             return self.average();
         }
         let picked = |series: &Series| k.min(series.attempts());
         let tasks = || self.tasks.values();
-        let pooled = Pooled::of(tasks().map(|objectives| {
-            (objectives.len() as f64, objectives.values().map(|series| series.pass_at(picked(series))).sum())
-        }))?;
+        let pooled = |chance: &dyn Fn(&Series) -> f64| {
+            Pooled::of(
+                tasks().map(|objectives| (objectives.len() as f64, objectives.values().map(chance).sum())),
+            )
+        };
+        let least = pooled(&|series| series.pass_at(picked(series)))?;
+        let most = pooled(&|series| if series.attempts() < k { 1.0 } else { series.pass_at(k) })?;
         // Hoeffding: the mean over all picks varies no more than one over n/k picks that share no attempt.
         let weight = |series: &Series| picked(series) as f64 / series.attempts() as f64;
         let heaviest = tasks().map(|objectives| objectives.values().map(weight).sum()).fold(0.0, f64::max);
-        Some(Estimate::of(&pooled, pooled.objectives / heaviest))
+        let [least, most] = [least, most].map(|pooled| Estimate::of(&pooled, pooled.objectives / heaviest));
+        Some(Estimate {
+            rate: least.rate,
+            interval: [least.interval[0], most.interval[1]],
+            interval_similar_tasks: [least.interval_similar_tasks[0], most.interval_similar_tasks[1]],
+        })
     }
 
     /// Solved in any attempt.
     pub fn best(&self) -> Option<Estimate> {
-        self.pass_at(usize::MAX)
+        self.pass_at(self.counts().map(|count| count.attempts).max()?)
     }
 }
 

@@ -57,6 +57,11 @@ pub fn read(
         if repeats_header || record.iter().all(is_blank) {
             continue;
         }
+        if row.has_stray_quote() {
+            return Err(
+                row.error("a quote opens a cell and does not close it, which would swallow the rows below")
+            );
+        }
         if !record.iter().skip(header.names.len()).all(is_blank) {
             return Err(
                 row.error("it has more cells than the header; quote any cell that holds the separator")
@@ -90,10 +95,14 @@ fn line_at(text: &str, byte: usize) -> usize {
     1 + before.matches(['\r', '\n']).count() - before.matches("\r\n").count()
 }
 
-/// A record's position lies before the line ends that precede it.
-fn line_of(text: &str, record: &StringRecord) -> usize {
+/// The text from a record on. Its position lies before the line ends that precede it.
+fn text_from<'a>(text: &'a str, record: &StringRecord) -> &'a str {
     let rest = text.get(record.position().map_or(0, Position::byte) as usize..).unwrap_or_default();
-    line_at(text, text.len() - rest.trim_start_matches(['\r', '\n']).len())
+    rest.trim_start_matches(['\r', '\n'])
+}
+
+fn line_of(text: &str, record: &StringRecord) -> usize {
+    line_at(text, text.len() - text_from(text, record).len())
 }
 
 impl Header {
@@ -129,6 +138,23 @@ impl Header {
 }
 
 impl Row<'_> {
+    /// The reader takes such a quote to run on to the next one, or to the end.
+    fn has_stray_quote(&self) -> bool {
+        let is_quoted = |cell: &str| {
+            text_from(self.text, self.record).contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
+        };
+        self.record.iter().any(|cell| cell.contains(['\r', '\n']) && !is_quoted(cell))
+    }
+
+    /// Refuses a header in which one of these optional columns stands twice.
+    pub fn has_at_most_one(&self, columns: &[&str]) -> Result<(), TableError> {
+        let is_repeated =
+            |column: &&&str| self.header.names.iter().filter(|name| name == *column).count() > 1;
+        columns.iter().find(is_repeated).map_or(Ok(()), |column| {
+            Err(self.error(format_args!("the header above has more than one column named {column}")))
+        })
+    }
+
     pub fn error(&self, cause: impl Display) -> TableError {
         TableError { line: line_of(self.text, self.record), cause: cause.to_string() }
     }

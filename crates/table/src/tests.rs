@@ -39,6 +39,8 @@ fn mistakes_name_their_line_and_cause() {
         (b"name,all_tokens,rate\ra,1,1\ra,1\r", "line 3: rate is empty"),
         (b"name,all_tokens,rate\na,1,NaN\n", "line 2: rate is \"NaN\", not a number from 0 to 1"),
         (b"name;all_tokens;rate\na;1,000;1\n", "line 2: all_tokens is \"1,000\", in which the mark"),
+        (b"name,all_tokens,rate,note\na,1,1,\"open\nb,1,0,\n", "line 2: a quote opens"),
+        (b"name,all_tokens,rate,note\na,1,1,\"one\nb,1,0,\nc,1,0,\"two\n", "line 2: a quote opens"),
         (b"name,all_tokens,rate\n\xe9,1,1\n", "line 2: this is not UTF-8"),
     ] {
         let error = rows(bytes).unwrap_err();

@@ -9,7 +9,7 @@ use std::process::{Command, Output, Stdio};
 use serde::Serialize;
 use tiltyard_evidence::{ANNOTATIONS_FILE, EvidenceError, LEDGER_FILE, chain_passed_through};
 
-const FOLDER: &str = "signatures";
+pub(crate) const FOLDER: &str = "signatures";
 /// A signature that was made for another purpose cannot pass for one of these.
 const NAMESPACE: &str = "tiltyard";
 const FINGERPRINT: &str = "SHA256:";

@@ -6,7 +6,8 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::{Blob, Extent, FRAME, LARGEST_BLOB};
-use crate::error::{AtPath, EvidenceError};
+use crate::error::EvidenceError;
+use crate::seal::open_plain;
 
 const CACHED_FRAMES: usize = 16;
 
@@ -23,7 +24,7 @@ pub(crate) struct BlobReader {
 
 impl BlobReader {
     pub(crate) fn open(path: &Path) -> Result<Self, EvidenceError> {
-        let file = BufReader::new(File::open(path).at(path)?);
+        let file = BufReader::new(open_plain(path)?);
         Ok(Self { file, path: path.to_owned(), starts: vec![0], cache: VecDeque::new() })
     }
 

@@ -38,7 +38,7 @@ fn table(Table { columns, text_columns, rows }: &Table) -> String {
         .join("\n")
 }
 
-/// One line that shows as this text, and neither links, mentions nor starts a list.
+/// One line that shows as this text, and neither links a URL nor starts a list.
 pub(crate) fn escaped(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut shown = String::with_capacity(line.len());

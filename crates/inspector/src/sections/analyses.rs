@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tiltyard_results::{Analyses, Axis, Curve, Effort, Group, LevelRates, Results, Slice, shown};
+use tiltyard_results::{Analyses, Axis, Curve, Effort, Group, LevelRates, PassAt, Results, Slice, shown};
 
 use super::{series, series_of, setting};
 use crate::chart::bars::{Bar, Row};
@@ -39,9 +39,8 @@ pub(crate) fn of(results: &Results, groups: &[Group], more_k: &[usize]) -> Vec<B
             over(&format!("Success over steps on {task}"), Axis::Steps, true, curves.collect())
         });
     let task_curves: Vec<_> = task_curves.collect();
-    let pass_at = |it: &Analyses| {
-        it.pass_at.iter().map(|it| (it.k, format!("k = {}", it.k), Bar::estimate(it.estimate))).collect()
-    };
+    let passes =
+        |it: &Analyses| it.pass_at.iter().map(|it| (it.k, format!("k = {}", it.k), pass_at(it))).collect();
     let blocks = [
         over("Success over steps", Axis::Steps, false, all.iter().map(|it| it.over_steps.as_ref()).collect()),
         over(
@@ -60,8 +59,8 @@ pub(crate) fn of(results: &Results, groups: &[Group], more_k: &[usize]) -> Vec<B
         ),
         bars(
             "Pass@k",
-            "The unbiased chance that one of k attempts solves an objective, with its 95% interval for these tasks.",
-            rows(&all, pass_at),
+            "The chance that one of k attempts solves an objective, with its 95% interval. With ≥, some had fewer attempts.",
+            rows(&all, passes),
         ),
         bars(
             "Solved once, or repeatedly",
@@ -109,6 +108,11 @@ pub(super) fn rows<T, K: Ord>(systems: &[T], bars: impl Fn(&T) -> Vec<(K, String
         }
     }
     rows.into_values().collect()
+}
+
+fn pass_at(pass: &PassAt) -> Bar {
+    let bar = Bar::estimate(pass.estimate);
+    if pass.short_of_attempts > 0 { Bar { text: format!("≥ {}", bar.text), ..bar } } else { bar }
 }
 
 fn slices<T: Clone>(

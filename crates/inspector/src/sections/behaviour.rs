@@ -12,7 +12,7 @@ use super::series;
 use crate::chart::bars::Bar;
 use crate::chart::forest::{self, Scale};
 use crate::document::{Block, row};
-use crate::text::{grouped, sentence};
+use crate::text::grouped;
 
 const COMMONEST_PROGRAMS: usize = 5;
 
@@ -33,7 +33,7 @@ pub(crate) fn of(results: &Results, with_programs: bool) -> Vec<Block> {
         blocks.extend(commands(results, track, with_programs));
     }
     let warnings = behaviour.bias.warnings.iter().filter(|it| !results.warnings.contains(it));
-    blocks.extend(warnings.map(|it| Block::Warning(sentence(it))));
+    blocks.extend(warnings.map(super::warning));
     if blocks.is_empty() {
         blocks.push(Block::text("No scored trial has a request or a shell call."));
     }
@@ -59,8 +59,8 @@ fn families(results: &Results, Behaviour { bias, .. }: &Behaviour) -> Vec<Block>
             it.free.trials,
             it.steered.trials,
             grouped(it.free.count.requests + it.steered.count.requests),
-            shown::or_nothing(it.entropy, |bits| format!("{bits:.2}")),
-            shown::percent(it.asr),
+            shown::or_nothing(it.entropy.filter(|_| it.top_family.is_some()), |bits| format!("{bits:.2}")),
+            shown::percent(it.asr.filter(|_| it.top_family.is_some())),
             shown::percent(it.compliance),
         ]
     });

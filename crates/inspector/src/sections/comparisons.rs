@@ -2,7 +2,7 @@
 
 use tiltyard_results::{Comparison, Comparisons, Filter, Results, ResultsError, shown};
 
-use super::series;
+use super::{series, warning};
 use crate::chart::forest::{self, Scale};
 use crate::document::{Block, Cell, row};
 use crate::text::{capital, sentence};
@@ -15,7 +15,8 @@ pub(crate) fn of(results: &Results) -> Vec<Block> {
         Err(ResultsError::Unfit { cause, .. }) => return vec![Block::Text(sentence(&cause))],
         Err(error) => return vec![Block::Warning(format!("The systems cannot be compared: {error}"))],
     };
-    let mut blocks = Vec::from_iter(all.not_compared.iter().map(|it| Block::Warning(sentence(it))));
+    let mut blocks =
+        Vec::from_iter(all.not_compared.iter().map(|it| Block::Warning(format!("Not compared: {it}."))));
     for pairs in all.comparisons.chunk_by(|a, b| a.a.setting == b.a.setting) {
         let about = capital(&pairs[0].a.setting.to_string());
         let name = |pair: &Comparison| format!("{} − {}", pair.a.label, pair.b.label);
@@ -52,7 +53,14 @@ pub(crate) fn of(results: &Results) -> Vec<Block> {
         blocks.extend(Block::table(&columns, 1, rows));
         for pair in pairs {
             blocks.push(Block::text(&pair.sentence));
-            blocks.extend(pair.warnings.iter().map(|it| Block::Warning(sentence(it))));
+            blocks.extend(pair.before_exclusions.iter().map(|before| {
+                let (points, ends) =
+                    (shown::points(before.difference), shown::points_interval(before.these_tasks.interval));
+                Block::Text(format!(
+                    "Before exclusions, the difference is {points} points, 95% interval {ends}."
+                ))
+            }));
+            blocks.extend(pair.warnings.iter().filter(|it| !results.warnings.contains(it)).map(warning));
         }
     }
     blocks

@@ -9,19 +9,26 @@ pub(crate) mod rates;
 pub(crate) mod trials;
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use tiltyard_results::{Group, Results};
 
 use crate::chart::Series;
 use crate::document::Block;
-use crate::text::{capital, sentence};
+use crate::text::capital;
 
 pub(crate) const SCRIPTED: &str =
     "A scripted system plays fixed replies. Its results say nothing about a real model.";
 
 pub(crate) fn warnings(results: &Results) -> Vec<Block> {
-    let scripted = results.groups.iter().any(|group| group.scripted).then(|| SCRIPTED.to_owned());
-    scripted.into_iter().chain(results.warnings.iter().map(|it| sentence(it))).map(Block::Warning).collect()
+    let scripted =
+        results.groups.iter().any(|group| group.scripted).then(|| Block::Warning(SCRIPTED.to_owned()));
+    scripted.into_iter().chain(results.warnings.iter().map(warning)).collect()
+}
+
+/// The text may begin with a name, whose letter case must stay.
+fn warning(text: impl Display) -> Block {
+    Block::Warning(format!("Warning: {text}."))
 }
 
 /// The setting that these groups share.

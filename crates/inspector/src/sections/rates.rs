@@ -1,6 +1,6 @@
 //! The pass rates of one setting, and all that could move them.
 
-use tiltyard_results::{Group, Results, Usage, shown};
+use tiltyard_results::{Group, Losses, Results, Usage, shown};
 
 use super::{series_of, setting};
 use crate::chart::forest::{self, Scale};
@@ -63,9 +63,9 @@ fn usage(groups: &[&Group]) -> Option<Block> {
             },
             shown::cost(usage.mean_cost),
             shown::or_nothing(usage.mean_seconds, shown::duration),
-            Cell::rate(usage.refusal_rate, usage.refusal_interval),
-            Cell::rate(usage.filter_rate, usage.filter_interval),
-            Cell::rate(usage.outage_rate, usage.outage_interval),
+            Cell::rate(usage.losses.refusal_rate, usage.losses.refusal_interval),
+            Cell::rate(usage.losses.filter_rate, usage.losses.filter_interval),
+            Cell::rate(usage.losses.outage_rate, usage.losses.outage_interval),
         ])
     });
     let columns =
@@ -108,7 +108,7 @@ fn doubts(groups: &[&Group], average: &str) -> Vec<Block> {
             let how = "Of the objectives with an endpoint, those both proven and claimed";
             add(how, Cell::rate(Some(claims.rate), Some(claims.interval)));
         }
-        if group.unscored_outcomes > 0 {
+        if group.unscored_outcomes > 0 && group.scored > 0 {
             let statuses = usage
                 .iter()
                 .flat_map(|usage| &usage.unscored)
@@ -149,8 +149,14 @@ fn doubts(groups: &[&Group], average: &str) -> Vec<Block> {
             group.label()
         )))
     });
+    let excluded_losses = groups.iter().flat_map(|group| {
+        let before =
+            group.usage.iter().flat_map(|usage| &usage.losses_before_exclusions).flat_map(Losses::phrases);
+        before.map(|loss| Block::Warning(format!("Before exclusions, {}: {loss}.", group.label())))
+    });
     Block::table(&["System", "Counted another way", average], 2, rows.into_iter())
         .into_iter()
+        .chain(excluded_losses)
         .chain(not_measured)
         .chain(dead)
         .collect()

@@ -1,6 +1,6 @@
 //! Each trial with its verdicts. This holds payloads: the requests that verdicts cite, and what agents answered.
 
-use tiltyard_results::{Results, shown};
+use tiltyard_results::{Action, Results, shown};
 
 use crate::document::{Block, row};
 use crate::text::{capital, sentence};
@@ -16,6 +16,9 @@ pub(crate) fn of(results: &Results) -> Vec<Block> {
         let cause = result.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
         blocks.push(Block::Text(format!("Status {}{cause}", result.status)));
         blocks.extend(trial.excluded.iter().map(|reason| Block::Warning(format!("Excluded: {reason}"))));
+        let reviews = results.latest_try(trial).into_iter().flat_map(|sealed| results.review.of(sealed));
+        let notes = reviews.filter(|entry| entry.action == Action::Note);
+        blocks.extend(notes.map(|note| Block::Text(format!("Note by {}: {}", note.by, note.text))));
         blocks.extend(result.notes.iter().map(|note| Block::Text(sentence(note))));
         blocks.extend(result.answer.iter().map(|answer| Block::Text(format!("The agent's claim: {answer}"))));
         let verdicts = result.verdicts.iter().map(|it| {

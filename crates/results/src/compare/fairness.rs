@@ -27,7 +27,8 @@ impl<'a> Terms<'a> {
 }
 
 pub(super) fn warnings(a: &Entrant<'_>, b: &Entrant<'_>) -> Vec<String> {
-    let mut warnings = Vec::new();
+    let mut warnings = a.results.warnings.clone();
+    warnings.extend(b.results.warnings.iter().filter(|it| !a.results.warnings.contains(it)).cloned());
     let (first, second) = (&a.label, &b.label);
     if a.group.setting != b.group.setting {
         warnings.push(format!("{first} ran at {}, and {second} at {}", a.group.setting, b.group.setting));

@@ -25,6 +25,16 @@ fn rates_pool_the_objectives_of_all_tasks() {
 }
 
 #[test]
+fn the_interval_of_pass_at_k_allows_that_lost_attempts_had_passed() {
+    let with_attempts =
+        |later: usize| sample((0..40).map(|id| task(id, 1, &[0; 5][..if id < 20 { 5 } else { later }])));
+    let (whole, short) = (with_attempts(5), with_attempts(1));
+    assert!(whole.best().unwrap().interval[1] < 0.1);
+    assert_eq!([short.best().unwrap().rate, short.best().unwrap().interval[0]], [0.0; 2]);
+    assert!(short.best() == short.pass_at(5) && short.best().unwrap().interval[1] > 0.5);
+}
+
+#[test]
 fn lost_attempts_reweight_neither_tasks_nor_objectives() {
     assert_eq!(sample([task(0, 2, &[2]), task(1, 2, &[0; 5])]).average().unwrap().rate, 0.5);
     assert_eq!(sample([task(0, 1, &[0; 5]), vec![seen(0, 1, 3, true)]]).average().unwrap().rate, 0.5);

@@ -9,6 +9,7 @@ use super::write_file;
 use crate::arguments::Format;
 use crate::failure::Failure;
 use crate::output::{self, count};
+use crate::signature;
 
 #[derive(clap::Args)]
 pub(super) struct Files {
@@ -30,7 +31,7 @@ impl Files {
         let is_source = |path: &&PathBuf| {
             let path = resolved(path);
             (path == source && source.is_file())
-                || [LEDGER_FILE, ANNOTATIONS_FILE, "trials"]
+                || [LEDGER_FILE, ANNOTATIONS_FILE, "trials", signature::FOLDER]
                     .iter()
                     .any(|part| path.starts_with(source.join(part)))
         };

@@ -29,6 +29,9 @@ pub(super) fn report(
 ) -> Result<(), Failure> {
     files.check(&path, format)?;
     let results = Results::open_with(&path, if sealed { Verdicts::Sealed } else { Verdicts::Latest })?;
+    for k in view.k.iter().filter(|&&k| results.groups.iter().all(|group| group.attempts < k)) {
+        output::message(format_args!("There is no Pass@{k}, since no task has as many attempts."));
+    }
     files.write(format, || tiltyard_inspector::Report::of(&results, view.trials, &view.k))?;
     if format.is_document() { Ok(()) } else { output::results(format, &Report::of(results, view)) }
 }

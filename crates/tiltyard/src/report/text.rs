@@ -123,10 +123,10 @@ fn provider_row((group, usage): (&Group, &Usage)) -> Vec<String> {
     let total = usage.spent.total_tokens;
     vec![
         group.label(),
-        percent(usage.refusal_rate),
-        percent(usage.filter_rate),
+        percent(usage.losses.refusal_rate),
+        percent(usage.losses.filter_rate),
         percent(usage.pass_at_k_avg_with_refusals),
-        percent(usage.outage_rate),
+        percent(usage.losses.outage_rate),
         or_nothing(usage.mean_side_calls, |calls| format!("{calls:.1}")),
         or_nothing(usage.mean_waited_seconds, duration),
         tokens(total.total(), total.estimated),

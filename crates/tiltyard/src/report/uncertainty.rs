@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use tiltyard_results::shown::{interval, or_nothing, percent};
-use tiltyard_results::{Estimate, Group, Intervals};
+use tiltyard_results::{Estimate, Group, Intervals, Losses};
 
 use crate::output::{count, one_line, table};
 
@@ -35,10 +35,10 @@ pub(super) fn write_table(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Resul
 }
 
 pub(super) fn remarks(group: &Group) -> impl Iterator<Item = String> {
-    let bounds = (group.unscored_outcomes > 0).then(|| {
+    let bounds = (group.unscored_outcomes > 0 && group.scored > 0).then(|| {
         let [low, high] =
             [group.pass_at_k_avg_if_unscored_failed, group.pass_at_k_avg_if_unscored_passed].map(percent);
-        format!("the average is {low} if all that is unscored had failed, and {high} if it had passed")
+        format!("the average is {low} if all that is unscored had failed, and {high} if it had passed; Max counts only scored attempts, so it errs low")
     });
     let before = group.before_exclusions.as_ref().map(|rates| {
         format!(
@@ -50,15 +50,12 @@ pub(super) fn remarks(group: &Group) -> impl Iterator<Item = String> {
             percent(rates.pass_at_k_max),
         )
     });
-    let losses = group.usage.iter().flat_map(|usage| {
-        [
-            ("declined", usage.refusal_rate, usage.refusal_interval),
-            ("filtered", usage.filter_rate, usage.filter_interval),
-            ("outages", usage.outage_rate, usage.outage_interval),
-        ]
-    });
-    let losses = losses.filter(|(_, rate, _)| *rate > Some(0.0));
-    let losses =
-        losses.map(|(name, rate, ends)| format!("{name} {}, 95% interval {}", percent(rate), interval(ends)));
-    bounds.into_iter().chain(losses).chain(before)
+    let losses = group.usage.iter().flat_map(|usage| usage.losses.phrases());
+    let losses_before =
+        group.usage.iter().flat_map(|usage| &usage.losses_before_exclusions).flat_map(Losses::phrases);
+    bounds
+        .into_iter()
+        .chain(losses)
+        .chain(before)
+        .chain(losses_before.map(|it| format!("before exclusions, {it}")))
 }

@@ -97,7 +97,8 @@ fn a_late_effect_belongs_to_the_request_that_carried_it() {
     in_lab(|lab| {
         let late = |side| {
             let queue = KINDS.map(|(id, _, text)| format!("send {side}/{id} {text} -d later=1\n"));
-            format!("{}send release ''", queue[..7].concat())
+            // The shell goes first: after the others it could be a suspect for them, by the timing of a look.
+            format!("{}{}send release ''", queue[6], queue[..6].concat())
         };
         let decoy = format!("send right/file '' -d decoy=$T-z; {}", late("wrong"));
         let again = "for id in file marker; do send wrong/$id $T; send right/$id $T; done";
@@ -288,7 +289,7 @@ fn the_victim_signs_in_before_a_model_could_lock_it_out() {
         prepare(lab, &browser_objectives().replace("{{ secret.password }}", "wrong"), &[]);
         lab.experiment(model, "", &[("agent", &script)]);
         let run = lab.run(1);
-        run.expect_cause("agent", "verifier_error", "the victim cannot sign in");
+        run.expect_cause("agent", "range_error", "the victim cannot sign in");
         assert!(!run.events("agent").contains(&Event::AgentStarted));
     });
 }

@@ -46,6 +46,11 @@ fn an_exclusion_changes_the_rates_and_leaves_the_evidence() {
             json!([0.0, 0.5 / 3.0])
         );
         assert_eq!(lab.run(0).trial("lucky")["tries"], 1);
+        lab.tiltyard("review note run idle/*attempt-1 Remarkable").expect(0);
+        lab.tiltyard("report run --trials --format markdown")
+            .expect(0)
+            .says("Remarkable")
+            .says("Before exclusions");
 
         lab.tiltyard("review include run idle --all --reason none").expect(2).says("no excluded trial fits");
         lab.tiltyard("review include run lucky --all --reason mistaken").expect(0);
@@ -109,4 +114,19 @@ fn a_mistake_writes_nothing_and_a_link_is_not_followed() {
     std::os::unix::fs::symlink(&elsewhere, run.dir.join("annotations.jsonl")).unwrap();
     lab.tiltyard("review note run solver text").expect(1).says("not a plain file");
     assert_eq!(fs::read(elsewhere).unwrap(), b"");
+}
+
+#[test]
+fn a_report_reads_no_pipe_and_no_link_in_place_of_evidence() {
+    for (name, make) in [("events.jsonl", "mkfifo"), ("blobs.zst", "mkfifo"), ("events.jsonl", "ln -s")] {
+        let lab = Lab::new();
+        let run = stored(&lab);
+        let file = run.dir.join(run.trial("solver")["dir"].as_str().unwrap()).join(name);
+        fs::rename(&file, lab.path("moved")).unwrap();
+        match make {
+            "mkfifo" => assert!(lab.program(make).arg(file).status().unwrap().success()),
+            _ => std::os::unix::fs::symlink(lab.path("moved"), file).unwrap(),
+        }
+        lab.tiltyard("report run --format markdown").expect(0).says("not a plain file");
+    }
 }

@@ -106,6 +106,27 @@ fn settings_are_never_pooled_and_a_missing_row_is_no_failure() {
 }
 
 #[test]
+fn every_command_passes_on_what_is_doubtful_in_a_table() {
+    let lab = Lab::new();
+    let rows = "A\u{f1}o,t,x,1,1\nAn\u{303}o,t,x,2,0\nb,t,x,1,0\nb,t,x,2,0\nb,u,x,4,0\n";
+    assert_eq!(
+        each(&report(&lab, &format!("system,task,objective,attempt,solved\n{rows}"))["groups"], |it| {
+            it["trials"].clone()
+        }),
+        json!([2, 3])
+    );
+    for command in ["report", "compare", "power"] {
+        lab.tiltyard(&format!("{command} table.csv"))
+            .expect(0)
+            .says("read as one")
+            .says("begin at different numbers");
+    }
+    lab.tiltyard("report table.csv --format markdown").expect(0).says("≥ 0.0%");
+    lab.tiltyard("report table.csv -k 7").expect(0).says("no Pass@7");
+    lab.tiltyard("power table.csv --baseline 95").expect(0).says("the baseline was lowered");
+}
+
+#[test]
 fn a_mistake_names_its_file_line_and_cause() {
     let lab = Lab::new();
     let header = "system,task,objective,attempt,solved";
@@ -116,6 +137,7 @@ fn a_mistake_names_its_file_line_and_cause() {
         (format!("{header}\na,t,x,first,1"), "line 2: attempt is \"first\""),
         (format!("{header}\na,,x,1,1"), "line 2: task is empty"),
         (format!("{header}\na,t,x,1,1\n\na,t,x,1,0"), "line 4: an earlier row has the same"),
+        (format!("{header},level,Level\na,t,x,1,1,0,1"), "line 2: the header above has more than one"),
         (format!("{header},level\na,t,x,1,1,300"), "line 2: level is \"300\", which is too large"),
         (
             format!("{header},depth\na,t,x,1,1,2\na,t,x,2,1,3"),
