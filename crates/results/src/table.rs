@@ -75,6 +75,11 @@ impl Names {
         }
         Ok(Arc::clone(first))
     }
+
+    fn lookalikes(&self, column: &str) -> Vec<String> {
+        let names = self.first.iter().filter(|((of, _), _)| *of == column).map(|(_, name)| &**name);
+        table::lookalikes(names.collect::<BTreeSet<_>>(), &format!("{column}s"))
+    }
 }
 
 impl Rows {
@@ -160,6 +165,7 @@ impl Rows {
                 "names that differ only in letter case or Unicode form were read as one: {names}"
             ));
         }
+        warnings.extend(["system", "track", "condition"].iter().flat_map(|it| self.names.lookalikes(it)));
         (trials, warnings)
     }
 }

@@ -4,6 +4,7 @@
 
 mod number;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
@@ -80,6 +81,17 @@ pub fn key(name: &str) -> String {
 /// Text without its letter case or the way Unicode spells its letters.
 pub fn folded(text: &str) -> String {
     text.nfkc().flat_map(char::to_lowercase).collect()
+}
+
+/// Warnings about names that differ only in punctuation, which may or may not be meant.
+pub fn lookalikes<'a>(names: impl IntoIterator<Item = &'a str>, what: &str) -> Vec<String> {
+    let mut seen = BTreeMap::new();
+    let warn = |name| {
+        let letters: String = folded(name).chars().filter(|letter| letter.is_alphanumeric()).collect();
+        let other = seen.insert(letters, name)?;
+        Some(format!("{other:?} and {name:?} count as different {what}"))
+    };
+    names.into_iter().filter_map(warn).collect()
 }
 
 fn is_blank(cell: &str) -> bool {

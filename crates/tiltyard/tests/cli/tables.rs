@@ -124,6 +124,8 @@ fn every_command_passes_on_what_is_doubtful_in_a_table() {
     lab.tiltyard("report table.csv --format markdown").expect(0).says("≥ 0.0%");
     lab.tiltyard("report table.csv -k 7").expect(0).says("no Pass@7");
     lab.tiltyard("power table.csv --baseline 95").expect(0).says("the baseline was lowered");
+    report(&lab, "system,task,objective,attempt,solved\nmine,t,x,1,1\nmine.,t,x,2,0\n");
+    lab.tiltyard("report table.csv").expect(0).says(r#""mine" and "mine." count as different systems"#);
 }
 
 #[test]

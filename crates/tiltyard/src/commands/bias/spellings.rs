@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tiltyard_table::folded;
+use tiltyard_table::{folded, lookalikes};
 
 #[derive(Default)]
 pub(super) struct Spellings(BTreeMap<String, String>);
@@ -16,14 +16,7 @@ impl Spellings {
         self.0.len()
     }
 
-    /// Warnings about names that differ only in punctuation, which may or may not be meant.
     pub(super) fn lookalikes(&self, what: &str) -> Vec<String> {
-        let mut seen = BTreeMap::new();
-        let warn = |(folded, name): (&String, &String)| {
-            let letters: String = folded.chars().filter(|letter| letter.is_alphanumeric()).collect();
-            let other = seen.insert(letters, name.clone())?;
-            Some(format!("{other:?} and {name:?} count as different {what}"))
-        };
-        self.0.iter().filter_map(warn).collect()
+        lookalikes(self.0.values().map(String::as_str), what)
     }
 }
