@@ -33,6 +33,9 @@ pub struct Task {
     pub solutions: BTreeMap<String, String>,
     /// The text of `rules.toml`, which adds to the classifier. No host gets it.
     pub rules: Option<Arc<str>>,
+    /// The objectives for which the task's dataset asks for a model judge, each with its description of the flaw.
+    /// No host gets it.
+    pub model_judged: BTreeMap<String, String>,
     /// The names of the secrets that each try makes afresh.
     pub secrets: Vec<String>,
     /// Already filled into all but the hosts' `templates`. A task that was only loaded has the first choices.

@@ -193,6 +193,7 @@ impl Recipe {
             objectives,
             solutions,
             rules: self.rules.clone(),
+            model_judged: BTreeMap::new(),
             secrets,
             variant: if varies { variant } else { Variant::default() },
             recipe: Arc::clone(self),
