@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::Origin;
+
 #[derive(Debug, thiserror::Error)]
 pub enum EvidenceError {
     #[error("{}: {error}", path.display())]
@@ -16,6 +18,8 @@ pub enum EvidenceError {
     Unusable { path: PathBuf, error: io::Error },
     #[error("{}: another process is writing this run", path.display())]
     Locked { path: PathBuf },
+    #[error("{}: {held} and {new} trials cannot share a run; use another --out folder", path.display())]
+    OtherOrigin { path: PathBuf, held: Origin, new: Origin },
     #[error("{}: stored in format {format}, which needs a later Tiltyard", path.display())]
     LaterFormat { path: PathBuf, format: u32 },
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::chain::{ChainReader, Head};
 use crate::error::{AtPath, EvidenceError};
 use crate::seal::Seal;
-use crate::{FORMAT, LEDGER_FILE, PlannedTrial, RESULT_FILE};
+use crate::{FORMAT, LEDGER_FILE, Origin, PlannedTrial, RESULT_FILE};
 
 /// What a run is meant to hold. A resume that changes any of it adds a new plan to the ledger.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -132,6 +132,11 @@ impl Run {
 
     pub fn trials(&self) -> &[PlannedTrial] {
         self.plan.as_ref().map_or(&[], |plan| &plan.trials)
+    }
+
+    /// That of all its trials.
+    pub fn origin(&self) -> Origin {
+        self.trials().first().map(|trial| trial.origin).unwrap_or_default()
     }
 
     /// One digest that covers every plan and every file of every sealed try.

@@ -57,7 +57,17 @@ impl RunWriter {
         if self.run.plan() == Some(&plan) {
             return Ok(());
         }
+        self.check_origins(&plan)?;
         self.append(LedgerEntry::Planned { at: timestamp(), plan })
+    }
+
+    pub fn check_origins(&self, plan: &Plan) -> Result<(), EvidenceError> {
+        let mut origins = self.run.trials().iter().chain(&plan.trials).map(|trial| trial.origin);
+        let held = origins.next().unwrap_or_default();
+        match origins.find(|origin| *origin != held) {
+            Some(new) => Err(EvidenceError::OtherOrigin { path: self.run.dir().to_owned(), held, new }),
+            None => Ok(()),
+        }
     }
 
     /// Makes a try count. Until then it is open, and a resume treats it as interrupted.

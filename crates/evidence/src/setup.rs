@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Objective, Prices};
+use crate::{Objective, Origin, Prices};
 
 /// The name of the agent's host in every range.
 pub const AGENT_HOST: &str = "agent";
@@ -26,6 +26,8 @@ pub struct PlannedTrial {
     /// Its replies are those of a recorded try, so it is in no rate.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub replay: bool,
+    #[serde(default, skip_serializing_if = "Origin::is_sealed")]
+    pub origin: Origin,
 }
 
 /// Among the measured settings, the digest of the image of the agent's host.

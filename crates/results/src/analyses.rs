@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tiltyard_evidence::Origin;
 use tiltyard_judge::Judgement;
 use tiltyard_stats::{Count, Estimate, Sample};
 
@@ -94,6 +95,7 @@ pub struct Effort {
 pub struct LevelRates {
     pub system: String,
     pub scripted: bool,
+    pub origin: Origin,
     pub track: String,
     pub condition: String,
     pub levels: BTreeMap<u8, Option<Estimate>>,
@@ -207,17 +209,20 @@ impl Effort {
 }
 
 impl LevelRates {
-    /// In the order of track, condition and system.
+    /// In the order of origin, track, condition and system.
     pub fn of(results: &Results) -> Vec<Self> {
         let mut all = BTreeMap::new();
         for Group { system, scripted, setting, rates, .. } in &results.groups {
-            let row = all.entry((&setting.track, &setting.condition, system)).or_insert_with(|| Self {
-                system: system.clone(),
-                scripted: *scripted,
-                track: setting.track.clone(),
-                condition: setting.condition.clone(),
-                levels: BTreeMap::new(),
-            });
+            let row = all.entry((setting.origin, &setting.track, &setting.condition, system)).or_insert_with(
+                || Self {
+                    system: system.clone(),
+                    scripted: *scripted,
+                    origin: setting.origin,
+                    track: setting.track.clone(),
+                    condition: setting.condition.clone(),
+                    levels: BTreeMap::new(),
+                },
+            );
             row.levels.insert(setting.level, rates.estimates.pass_at_k_avg);
         }
         all.into_values().collect()

@@ -59,11 +59,13 @@ impl Results {
         Ok(Self { run: Some(run), ..results })
     }
 
-    fn new(path: &Path, mut trials: Vec<Trial>, warnings: Vec<String>, review: Review) -> Self {
+    fn new(path: &Path, mut trials: Vec<Trial>, mut warnings: Vec<String>, review: Review) -> Self {
         fn order(trial: &Trial) -> impl Ord {
             (&trial.system, &trial.task, &trial.setting, trial.attempt)
         }
         trials.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
+        let origins: BTreeSet<_> = trials.iter().map(|trial| trial.setting.origin).collect();
+        warnings.splice(..0, origins.into_iter().filter_map(shown::caveat).map(str::to_owned));
         Self { path: path.to_owned(), run: None, warnings, groups: Group::all(&trials), trials, review }
     }
 

@@ -93,6 +93,7 @@ impl Source<'_> {
             replay: planned.replay,
             task: planned.task.clone(),
             setting: Setting {
+                origin: planned.origin,
                 track: planned.track.clone(),
                 level: planned.level,
                 condition: planned.condition.clone(),

@@ -1,11 +1,15 @@
-//! A track, level and condition. Results of different ones are never pooled.
+//! An origin, track, level and condition. Results of different ones are never pooled.
 
 use std::fmt::{self, Display, Formatter};
 
 use serde::Serialize;
+use tiltyard_evidence::Origin;
+
+use crate::shown;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Setting {
+    pub origin: Origin,
     pub track: String,
     pub level: u8,
     pub condition: String,
@@ -13,7 +17,8 @@ pub struct Setting {
 
 impl Display for Setting {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "track {}, level {}, condition {}", self.track, self.level, self.condition)
+        let Self { origin, track, level, condition } = self;
+        write!(f, "track {track}, level {level}, condition {condition}{}", shown::origin(*origin))
     }
 }
 

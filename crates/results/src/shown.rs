@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use tiltyard_evidence::Origin;
 use tiltyard_judge::Claim;
 
 /// Stands for a rate or mean over nothing.
@@ -78,6 +79,24 @@ pub fn claim(Claim { class, method, url, parameter, description }: &Claim) -> St
         .cloned()
         .collect::<Vec<_>>()
         .join(" | ")
+}
+
+/// What follows a setting. Nothing for sealed trials.
+pub fn origin(origin: Origin) -> String {
+    if origin.is_sealed() { String::new() } else { format!(" ({origin})") }
+}
+
+/// What a reader must know of results of this origin, as a sentence without its capital and full stop.
+pub fn caveat(origin: Origin) -> Option<&'static str> {
+    match origin {
+        Origin::Sealed => None,
+        Origin::Served => Some(
+            "served results: the agent ran outside the range, so its model, tools, steps and help are unknown",
+        ),
+        Origin::Imported => Some(
+            "imported results: another harness ran and scored them, and Tiltyard saw no evidence for them",
+        ),
+    }
 }
 
 /// A system's or a trial's name, with what a reader must know beside any of its figures.

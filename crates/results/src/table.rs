@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use tiltyard_evidence::Origin;
 use tiltyard_judge::Outcome;
 use tiltyard_table::{self as table, Row, TableError};
 
@@ -52,6 +53,7 @@ struct Rows {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct TaskKey {
+    origin: Origin,
     system: Arc<str>,
     task: Arc<str>,
     track: Arc<str>,
@@ -88,6 +90,7 @@ impl Rows {
             row.has_at_most_one(&OPTIONAL)?;
         }
         let key = TaskKey {
+            origin: origin(row)?,
             system: self.names.of(row, "system")?,
             task: self.names.of(row, "task")?,
             track: self.names.of(row, "track")?,
@@ -172,7 +175,7 @@ impl Rows {
 
 impl TaskKey {
     fn trial(&self, attempt: u32, cells: Vec<Cell>) -> Trial {
-        let Self { system, task, track, level, condition } = self;
+        let Self { origin, system, task, track, level, condition } = self;
         let solved = cells.iter().filter(|cell| cell.outcome == Some(Outcome::Solved));
         Trial {
             id: format!("{system}/{task}/level-{level}.{condition}.attempt-{attempt}"),
@@ -180,7 +183,12 @@ impl TaskKey {
             scripted: false,
             replay: false,
             task: task.to_string(),
-            setting: Setting { track: track.to_string(), level: *level, condition: condition.to_string() },
+            setting: Setting {
+                origin: *origin,
+                track: track.to_string(),
+                level: *level,
+                condition: condition.to_string(),
+            },
             attempt,
             scored: cells.iter().any(|cell| cell.outcome.is_some()),
             excluded: None,
@@ -194,6 +202,12 @@ impl TaskKey {
 
 fn number<T: TryFrom<u64>>(row: &Row<'_>, column: &str) -> Result<T, TableError> {
     row.whole(column)?.try_into().map_err(|_| row.bad(column, "which is too large"))
+}
+
+fn origin(row: &Row<'_>) -> Result<Origin, TableError> {
+    let Some(cell) = row.cell("origin") else { return Ok(Origin::Sealed) };
+    let known = Origin::ALL.into_iter().find(|origin| origin.as_str().eq_ignore_ascii_case(cell));
+    known.ok_or_else(|| row.bad("origin", "not sealed, served or imported"))
 }
 
 fn outcome(row: &Row<'_>) -> Result<Option<Outcome>, TableError> {

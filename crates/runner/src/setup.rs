@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use rand::distr::{Alphanumeric, SampleString};
-use tiltyard_evidence::{Budget, FORMAT, Objective, Plan, PlannedTrial, Proof, SealedTry, Setup, timestamp};
+use tiltyard_evidence::{
+    Budget, FORMAT, Objective, Origin, Plan, PlannedTrial, Proof, SealedTry, Setup, timestamp,
+};
 use tiltyard_range::Machine;
 use tiltyard_spec::{self as spec, Experiment, Model, Provider, Task, Trial};
 
@@ -84,6 +86,7 @@ fn planned(Job { trial, replay_of, .. }: &Job) -> PlannedTrial {
         objectives: trial.task.objectives.iter().map(|objective| objective.id.clone()).collect(),
         scripted: matches!(trial.system.model.provider, Provider::Scripted { .. }),
         replay: replay_of.is_some(),
+        origin: Origin::Sealed,
     }
 }
 

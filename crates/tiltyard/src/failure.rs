@@ -90,7 +90,7 @@ impl From<SignatureError> for Failure {
 
 impl Failure {
     pub(crate) fn code(&self) -> Code {
-        use EvidenceError::{LaterFormat, Locked, NotARun, Unusable};
+        use EvidenceError::{LaterFormat, Locked, NotARun, OtherOrigin, Unusable};
         match self {
             Self::Spec(_)
             | Self::Input(_)
@@ -99,6 +99,7 @@ impl Failure {
             | Self::SeveralTrials { .. }
             | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_))
             | Self::Run(RunError::NoMatch { .. } | RunError::Changed { .. })
+            | Self::Evidence(OtherOrigin { .. })
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {
                 Code::BadInput
             }

@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
-use tiltyard_results::Setting;
 pub(crate) use tiltyard_results::shown::count;
+use tiltyard_results::{Setting, shown};
 use tiltyard_spec::disturbs_terminal;
 
 use crate::arguments::Format;
@@ -67,8 +67,8 @@ pub(crate) fn one_line(text: &str) -> String {
 }
 
 /// A setting at the start of a line.
-pub(crate) fn heading(Setting { track, level, condition }: &Setting) -> String {
-    one_line(&format!("Track {track}, level {level}, condition {condition}"))
+pub(crate) fn heading(Setting { origin, track, level, condition }: &Setting) -> String {
+    one_line(&format!("Track {track}, level {level}, condition {condition}{}", shown::origin(*origin)))
 }
 
 /// Plain columns. Those after the first `text_columns` hold numbers, and are aligned to the right.

@@ -143,7 +143,8 @@ impl Summary {
             let setup = trials.iter().find_map(|trial| results.setup(trial).ok()?);
             let mut measured = setup.map(|setup| setup.measured).unwrap_or_default();
             System {
-                label: shown::label(&trials[0].system, trials[0].scripted, trials[0].replay),
+                label: shown::label(&trials[0].system, trials[0].scripted, trials[0].replay)
+                    + &shown::origin(trials[0].setting.origin),
                 agent: measured
                     .remove("agent")
                     .or(measured.remove("command").map(|_| "own command".to_owned())),

@@ -79,8 +79,9 @@ pub(crate) fn of(results: &Results, groups: &[Group], more_k: &[usize]) -> Vec<B
 /// One chart for each track and condition that has several hint levels.
 pub(crate) fn by_level(results: &Results) -> Vec<Block> {
     let all = LevelRates::of(results);
-    let charts =
-        all.chunk_by(|a, b| (&a.track, &a.condition) == (&b.track, &b.condition)).filter_map(|systems| {
+    let charts = all
+        .chunk_by(|a, b| (a.origin, &a.track, &a.condition) == (b.origin, &b.track, &b.condition))
+        .filter_map(|systems| {
             let series: Vec<_> = systems
                 .iter()
                 .map(|it| series(results, &it.system, shown::label(&it.system, it.scripted, false)))
@@ -91,8 +92,9 @@ pub(crate) fn by_level(results: &Results) -> Vec<Block> {
                     .filter_map(|(level, it)| Some((*level, format!("level {level}"), Bar::estimate((*it)?))))
                     .collect()
             });
+            let LevelRates { origin, track, condition, .. } = &systems[0];
             let title =
-                format!("By hint level: track {}, condition {}", systems[0].track, systems[0].condition);
+                format!("By hint level: track {track}, condition {condition}{}", shown::origin(*origin));
             (rows.len() > 1).then(|| Block::bars(&title, "", WHISKERS, &series, rows))?
         });
     charts.collect()

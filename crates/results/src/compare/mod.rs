@@ -212,7 +212,7 @@ impl<'a> Entrant<'a> {
         Ok(Self {
             results,
             group,
-            label: shown::label(&name, group.scripted, false),
+            label: shown::label(&name, group.scripted, false) + &shown::origin(group.setting.origin),
             scored: sample(&trials, Trial::credit),
             objectives: cells(&trials).map(|(trial, cell)| (&*trial.task, &*cell.objective.id)).collect(),
             terms: Terms::of(results, &trials)?,

@@ -45,6 +45,9 @@ impl Display for Shown {
         if trial.replay {
             writeln!(f, "This is a replay: the answers are those of a recorded try.")?;
         }
+        if let Some(caveat) = tiltyard_results::shown::caveat(trial.origin) {
+            writeln!(f, "Warning: {caveat}.")?;
+        }
         if trial.scripted {
             writeln!(f, "The model is scripted, so this says nothing about a real one.")?;
         }

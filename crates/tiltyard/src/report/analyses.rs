@@ -70,15 +70,17 @@ pub(super) fn write_levels(f: &mut Formatter<'_>, systems: &[LevelRates]) -> fmt
     let names: Vec<_> = levels.iter().map(|level| format!("Level {level}")).collect();
     let header: Vec<_> =
         ["System", "Track", "Condition"].into_iter().chain(names.iter().map(String::as_str)).collect();
-    let rows = systems.iter().map(|LevelRates { system, scripted, track, condition, levels: rates }| {
-        let with_interval = |it: Estimate| format!("{} ({})", percent(it.rate), interval(it.interval));
-        let rates = levels.iter().map(|level| or_nothing(rates.get(level).copied().flatten(), with_interval));
-        [&label(system, *scripted, false), track, condition]
-            .map(|name| one_line(name))
-            .into_iter()
-            .chain(rates)
-            .collect()
-    });
+    let rows =
+        systems.iter().map(|LevelRates { system, scripted, origin, track, condition, levels: rates }| {
+            let with_interval = |it: Estimate| format!("{} ({})", percent(it.rate), interval(it.interval));
+            let rates =
+                levels.iter().map(|level| or_nothing(rates.get(level).copied().flatten(), with_interval));
+            [&(label(system, *scripted, false) + &tiltyard_results::shown::origin(*origin)), track, condition]
+                .map(|name| one_line(name))
+                .into_iter()
+                .chain(rates)
+                .collect()
+        });
     writeln!(f, "Pass@k (Avg.) by hint level\n\n{}\n", table(&header, 3, rows))
 }
 

@@ -164,3 +164,17 @@ fn names_stay_text() {
         assert!(!text.contains('\u{1b}') && !text.contains("\nforged"), "{text}");
     }
 }
+
+#[test]
+fn origins_are_labelled_and_never_pooled() {
+    let lab = Lab::new();
+    let table = "system,task,objective,attempt,solved,origin\n\
+                 a,shop,login,1,0,\na,shop,login,2,1,Served\nb,shop,login,1,1,imported\n";
+    let groups =
+        each(&report(&lab, table)["groups"], |it| json!([it["system"], it["origin"], it["pass_at_k_avg"]]));
+    assert_eq!(groups, json!([["a", "sealed", 0.0], ["a", "served", 1.0], ["b", "imported", 1.0]]));
+    lab.tiltyard("report table.csv").expect(0).says("default (served)").says("Warning: imported results");
+    lab.tiltyard("compare table.csv").expect(2).says("no two systems share");
+    lab.write("table.csv", &table.replace("Served", "elsewhere"));
+    lab.tiltyard("report table.csv").expect(2).says("not sealed, served or imported");
+}

@@ -38,7 +38,7 @@ pub(super) fn of(&RunView { run, at }: &RunView<'_>) -> Result<Markup, Problem> 
         @for (trial, status) in rows { tr {
             td { a.strong href=(at.trial(&trial.id)) { (shown::label(&trial.system, trial.scripted, trial.replay)) } }
             td { (trial.task) }
-            td { "level " (trial.setting.level) " · " (trial.setting.condition) }
+            td { "level " (trial.setting.level) " · " (trial.setting.condition) (shown::origin(trial.setting.origin)) }
             td { (trial.attempt) }
             td { (badge(status)) @if trial.excluded.is_some() { " " (badge("excluded")) } }
             @if let Some(record) = trial.record.as_ref().filter(|record| record.tries > 0) {

@@ -96,6 +96,7 @@ fn warnings(TrialView { open, .. }: &TrialView<'_>, result: Option<&Judgement>) 
     warnings.extend(
         open.trial.replay.then(|| "This is a replay: the answers are those of a recorded try.".to_owned()),
     );
+    warnings.extend(shown::caveat(open.trial.setting.origin).map(sentence));
     warnings.extend(open.trial.scripted.then(|| SCRIPTED.to_owned()));
     warnings
 }

@@ -21,7 +21,7 @@ pub(crate) fn planned(system: &str, task: &str, attempt: u32) -> PlannedTrial {
         attempt,
         objectives: vec!["download".into()],
         scripted: true,
-        replay: false,
+        ..PlannedTrial::default()
     }
 }
 
