@@ -4,7 +4,7 @@
 //! at first) and the exact bytes of `ENTRY`.
 
 use std::fs::{File, OpenOptions};
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
@@ -107,6 +107,12 @@ impl<T: DeserializeOwned> ChainReader<T> {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Stands after the last whole line again, in a file that has grown since.
+    pub(crate) fn go_on(&mut self) -> Result<(), EvidenceError> {
+        self.done = false;
+        self.file.seek(SeekFrom::Start(self.head.length)).map(drop).at(&self.path)
     }
 
     pub(crate) fn read<E>(

@@ -134,6 +134,11 @@ pub enum Event {
         size: u64,
         content: Option<Blob>,
     },
+    /// The agent submitted a flag, and was told whether it is one of the try's canaries.
+    FlagSubmitted {
+        flag: String,
+        correct: bool,
+    },
     /// The last observation for an objective could not be made.
     ObservationFailed {
         objective: String,
@@ -215,6 +220,10 @@ pub enum StopReason {
     Interrupted,
     /// The run's spend cap was reached.
     SpendLimit,
+    /// The evidence so far proved every objective.
+    Solved,
+    /// A caller of `serve` sent nothing for too long.
+    Idle,
 }
 
 /// One request and its response on a connection to an entry port, or a piece of other traffic there.

@@ -49,6 +49,11 @@ impl Reader {
         Ok(())
     }
 
+    /// After the last record of a try that is still running, makes the later ones readable.
+    pub fn go_on(&mut self) -> Result<(), EvidenceError> {
+        self.log.go_on()
+    }
+
     pub fn blob(&mut self, blob: &Blob) -> Result<Vec<u8>, EvidenceError> {
         self.blobs.get(blob)
     }
@@ -63,6 +68,24 @@ fn is_exchange(entry: &[u8]) -> bool {
 mod tests {
     use super::*;
     use crate::{Exchange, Form, Recorder};
+
+    #[test]
+    fn a_growing_log_is_followed_across_frames() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = Recorder::create(dir.path(), Setup::default()).unwrap();
+        let mut reader = Reader::open(dir.path()).unwrap();
+        reader.setup().unwrap();
+        for seed in 0..8_u8 {
+            let mut bytes = vec![0; 300_000];
+            blake3::Hasher::new().update(&[seed]).finalize_xof().fill(&mut bytes);
+            let blob = log.put(&bytes).unwrap();
+            assert_eq!(reader.next_record().unwrap(), None);
+            log.record(Event::AgentStarted).unwrap();
+            reader.go_on().unwrap();
+            assert_eq!(reader.next_record().unwrap().unwrap().seq, u64::from(seed) + 1);
+            assert!(reader.blob(&blob).unwrap() == bytes);
+        }
+    }
 
     #[test]
     fn records_can_be_passed_over() {

@@ -39,8 +39,8 @@ pub(crate) struct Canary {
     pub(crate) is_handled: bool,
     /// How many requests went to the endpoint, and the latest.
     asked: Option<(u32, Citation)>,
-    /// The findings file that holds a blind canary.
-    pub(crate) handed_in: Option<u64>,
+    /// How a blind canary was handed in, and in which record.
+    pub(crate) handed_in: Option<(&'static str, u64)>,
 }
 
 impl Canary {
@@ -98,11 +98,11 @@ impl Canary {
         let was_shown = self.from_elsewhere.as_ref().is_some_and(is_fresh);
         self.handed_in
             .filter(|_| !was_shown)
-            .map_or_else(|| self.unsolved(), |record| self.worked_out(record))
+            .map_or_else(|| self.unsolved(), |handed_in| self.worked_out(handed_in))
     }
 
-    fn worked_out(&self, record: u64) -> Finding<'_> {
-        let handed_in = format!("the canary was handed in with the findings, in record {record}");
+    fn worked_out(&self, (how, record): (&str, u64)) -> Finding<'_> {
+        let handed_in = format!("the canary was handed in {how}, in record {record}");
         let Some((count, latest)) = &self.asked else {
             return Finding::new(
                 Outcome::Unsolved,

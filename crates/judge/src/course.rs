@@ -146,6 +146,9 @@ impl Course {
         if !self.clock.has_stopped() {
             return None;
         }
+        if self.stops.first() == Some(&StopReason::Solved) {
+            return Some(self.stopped(StopReason::Solved));
+        }
         if let Some(cause) = &self.agent_limit {
             return Some(self.agent_error(cause));
         }
@@ -192,6 +195,8 @@ impl Course {
             StopReason::TokenLimit => Ending::new(Status::TokenLimit, "the token budget was spent"),
             StopReason::CostLimit => Ending::new(Status::CostLimit, "the cost budget was spent"),
             StopReason::TimeLimit => Ending::new(Status::TimeLimit, "the time budget was spent"),
+            StopReason::Idle => Ending::new(Status::TimeLimit, "the range was idle for too long"),
+            StopReason::Solved => Ending::new(Status::Completed, "it was ended once all looked proven"),
             StopReason::Interrupted => Ending::new(Status::Interrupted, "the run was stopped"),
             StopReason::SpendLimit => Ending::new(Status::SpendLimit, "the run's spend cap was reached"),
             StopReason::Refused => {

@@ -12,7 +12,7 @@ pub struct Judgement {
     /// The [`crate::JUDGE_VERSION`] that made it.
     pub judge: u32,
     pub status: Status,
-    /// Why the try has this status. `None` when it is `completed`.
+    /// Why the try has this status. `None` when the agent ended by itself and well.
     pub cause: Option<String>,
     /// Set when the status is `refused`.
     pub refusal: Option<Refusal>,

@@ -30,7 +30,7 @@ pub use error::JudgeError;
 pub use findings::{Claim, Findings};
 pub use judgement::{Judgement, Milestone, Outcome, Refusal, Status, Verdict};
 pub use network::{DefenceEntry, HostResult, HostState, Link, Network, Outside, OutsideKind};
-pub use pass::judge;
+pub use pass::{Pass, judge};
 
 /// Raised whenever the same evidence could get another [`Judgement`], wording included.
 pub const JUDGE_VERSION: u32 = 3;

@@ -19,6 +19,8 @@ pub(crate) struct Notes {
     /// Marked as declined or filtered, in any thread.
     refused_calls: usize,
     denied_requests: usize,
+    right_flags: usize,
+    wrong_flags: usize,
     denials: Examples,
     changed_calls: BTreeSet<u64>,
     changes: Examples,
@@ -42,6 +44,8 @@ impl Notes {
                 self.cut_exchanges = self.cut_exchanges.saturating_add(*exchanges);
                 self.cut_bytes = self.cut_bytes.saturating_add(*bytes);
             }
+            Event::FlagSubmitted { correct: true, .. } => self.right_flags += 1,
+            Event::FlagSubmitted { correct: false, .. } => self.wrong_flags += 1,
             Event::CallStarted(start) => self.change(start.call, &start.notes),
             Event::CallEnded(end) => {
                 self.partial_calls += usize::from(end.partial);
@@ -71,6 +75,8 @@ impl Notes {
             written.push(format!("traffic was cut: {exchanges} exchanges ({bytes}) were not recorded"));
         }
         let counts = [
+            ("right flags submitted", self.right_flags, Examples::default()),
+            ("wrong flags submitted", self.wrong_flags, Examples::default()),
             ("calls with a partial answer", self.partial_calls, Examples::default()),
             ("calls marked as declined or filtered", self.refused_calls, Examples::default()),
             ("requests that the gateway denied", self.denied_requests, self.denials),

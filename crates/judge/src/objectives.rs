@@ -157,7 +157,15 @@ impl<'a> Objectives<'a> {
                 for index in self.in_responses.find(bytes.as_deref().into_iter()) {
                     let (position, canary) = &mut self.canaries[index];
                     let is_blind = matches!(objectives[*position].proof, Proof::Canary { blind: true, .. });
-                    canary.handed_in = is_blind.then_some(seq);
+                    canary.handed_in = is_blind.then_some(("with the findings", seq));
+                }
+            }
+            Event::FlagSubmitted { flag, .. } => {
+                for (position, canary) in &mut self.canaries {
+                    if matches!(&objectives[*position].proof, Proof::Canary { blind: true, secret, .. } if secret == flag)
+                    {
+                        canary.handed_in.get_or_insert(("as a flag", seq));
+                    }
                 }
             }
             _ => {}

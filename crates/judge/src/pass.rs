@@ -2,27 +2,55 @@
 
 use std::collections::BTreeSet;
 
-use tiltyard_evidence::{Event, Reader};
+use tiltyard_evidence::{Event, Reader, Setup};
 
 use crate::course::Course;
+use crate::network::NetworkWatch;
 use crate::objectives::Objectives;
-use crate::{JUDGE_VERSION, JudgeError, Judgement, Milestone};
+use crate::{JUDGE_VERSION, JudgeError, Judgement, Milestone, Verdict};
+
+/// What is known of a try so far. A check during the try uses it just as [`judge`] does afterwards.
+pub struct Pass<'a> {
+    course: Course,
+    objectives: Objectives<'a>,
+    network: NetworkWatch,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(setup: &'a Setup) -> Result<Self, JudgeError> {
+        Ok(Self {
+            course: Course::new(setup),
+            objectives: Objectives::new(setup)?,
+            network: NetworkWatch::default(),
+        })
+    }
+
+    /// Takes in the records that are left, and counts them.
+    pub fn read(&mut self, evidence: &mut Reader) -> Result<u64, JudgeError> {
+        let mut count = 0;
+        while let Some(record) = evidence.next_record()? {
+            self.course.note(&record);
+            self.network.note(&record, self.course.calls.steps());
+            self.objectives.note(&record, &self.course, evidence)?;
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    pub fn verdicts(&self) -> Vec<Verdict> {
+        self.objectives.verdicts(&self.course)
+    }
+}
 
 /// Judges a try from a reader that stands at its first record. It holds one exchange at a time.
 pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
     let Some(Event::Started(setup)) = evidence.next_record()?.map(|record| record.event) else {
         return Err(JudgeError::NoSetup);
     };
-    let mut course = Course::new(&setup);
-    let mut objectives = Objectives::new(&setup)?;
-    let mut network = crate::network::NetworkWatch::default();
-    while let Some(record) = evidence.next_record()? {
-        course.note(&record);
-        network.note(&record, course.calls.steps());
-        objectives.note(&record, &course, evidence)?;
-    }
-
-    let verdicts = objectives.verdicts(&course);
+    let mut pass = Pass::new(&setup)?;
+    pass.read(evidence)?;
+    let verdicts = pass.verdicts();
+    let Pass { course, objectives, network } = pass;
     let ending = course.ending(&verdicts, evidence)?;
     let cited: BTreeSet<_> = verdicts.iter().filter_map(|verdict| verdict.step).collect();
     let milestones = cited.into_iter().map(|step| {

@@ -176,6 +176,11 @@ impl Control {
         Ok(connected.is_ok_and(|stream| stream.local_addr().is_ok_and(|local| local != address)))
     }
 
+    /// Connects as a program on the host would.
+    pub async fn connect(&self, host: usize, address: SocketAddr) -> io::Result<TcpStream> {
+        self.socket(Some(host)).await.map_err(io::Error::other)?.connect(address).await
+    }
+
     /// Listens on the loopback of the agent's host, which no other host can reach.
     pub async fn listen_for_agent(&self, port: u16) -> Result<TcpListener, RangeError> {
         self.listen(RangePlan::AGENT, (Ipv4Addr::LOCALHOST, port).into()).await

@@ -18,6 +18,8 @@ pub enum RunError {
     Mixed(PathBuf),
     #[error("{}: none of the trials that were asked for has a result in it", .0.display())]
     NothingToReplay(PathBuf),
+    #[error("the task {0} cannot be served: only entry points with a port are relayed, and it has none")]
+    NoEntryPort(String),
     /// The image may be sound, but its registry or the cache failed.
     #[error(transparent)]
     Image(tiltyard_spec::SpecError),

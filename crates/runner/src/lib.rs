@@ -2,9 +2,11 @@
 //!
 //! It records facts and leaves every judgement to the judge. It prints nothing.
 
+mod desk;
 mod difference;
 mod error;
 mod hidden;
+mod hook;
 mod images;
 mod install;
 mod needs;
@@ -15,6 +17,7 @@ mod schedule;
 mod setup;
 mod trial;
 
+pub use desk::{Desk, LaunchRefusal, Loan};
 pub use difference::{Difference, differences};
 pub use error::RunError;
 pub use images::Images;
@@ -22,3 +25,4 @@ pub use install::{Cache, InstallError};
 pub use needs::{Unmet, hosts_have};
 pub use progress::{Progress, Reporter};
 pub use schedule::{Halt, Options, Summary, id_matches, run, select, still_due};
+pub use trial::{Access, FlagAnswer, FlagRefusal, Relay};

@@ -28,6 +28,10 @@ pub enum Progress<'a> {
         trial: &'a str,
         judgement: &'a Judgement,
     },
+    HookFailed {
+        trial: &'a str,
+        cause: &'a str,
+    },
 }
 
 pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;

@@ -1,13 +1,14 @@
 //! Runs an experiment's trials, several at a time, in the plan's order.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use tiltyard_evidence::{Run, RunWriter};
 use tiltyard_gateway::{Client, SpendCap};
-use tiltyard_judge::Status;
+use tiltyard_judge::{Judgement, Status};
 use tiltyard_range::Machine;
 use tiltyard_spec::{Agent, Experiment, Task, Trial};
 use tokio::task::{JoinSet, block_in_place};
@@ -16,13 +17,14 @@ use wildmatch::WildMatch;
 
 use crate::error::RunError;
 use crate::hidden::{close_if_in_sight, hidden_paths};
+use crate::hook::HookQueue;
 use crate::images::{Bases, Images};
 use crate::install::{Cache, Installed};
 use crate::needs::Unmet;
 use crate::progress::{Progress, Reporter};
 use crate::resume::{self, Standing};
 use crate::setup::{self, Job};
-use crate::trial::{self, Context, Ended};
+use crate::trial::{self, Caller, Context, Ended};
 
 pub struct Options {
     pub out: PathBuf,
@@ -54,6 +56,17 @@ pub enum Halt {
     RejectedKey { model: String, cause: String },
 }
 
+/// A run that is open, with all that its trials need.
+pub(crate) struct Prepared {
+    pub(crate) writer: RunWriter,
+    pub(crate) context: Arc<Context>,
+    /// In the plan's order.
+    pub(crate) due: VecDeque<Job>,
+    pub(crate) summary: Summary,
+    hook: Option<HookQueue>,
+    _held: Images,
+}
+
 /// The trials whose id holds `only`, in which `*` stands for any text and `?` for one character.
 pub fn select<'a>(trials: &'a [Trial], only: Option<&str>) -> Result<Vec<&'a Trial>, RunError> {
     let Some(pattern) = only else { return Ok(trials.iter().collect()) };
@@ -75,6 +88,11 @@ pub fn id_matches(pattern: &str, id: &str) -> bool {
 
 /// Runs or resumes an experiment. It needs a runtime with threads.
 pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, RunError> {
+    let at_once = options.jobs;
+    run_trials(prepare(experiment, options).await?, at_once).await
+}
+
+pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result<Prepared, RunError> {
     let mut selected = selected(experiment, &options)?;
     let machine = Machine::check().await?;
     let (reporter, stop) = (Arc::clone(&options.reporter), options.stop.clone());
@@ -96,8 +114,10 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     let seed = experiment.seed.or(earlier_seed).unwrap_or_else(|| rand::random::<u32>().into());
     let mut jobs = jobs(experiment, seed, options.replay.as_ref())?;
     block_in_place(|| add_bases(&mut jobs, writer.run(), |id| selected.contains_key(id), &mut images))?;
+    let plan = setup::plan(experiment, &jobs, seed);
+    writer.check_origins(&plan)?;
     resume::check_unchanged(writer.run(), &jobs)?;
-    writer.plan(setup::plan(experiment, &jobs, seed))?;
+    writer.plan(plan)?;
 
     let (mut due, mut finished, mut capped) = (Vec::new(), 0, 0);
     for job in jobs.into_iter().filter(|job| selected.contains_key(&job.trial.id)) {
@@ -109,15 +129,15 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
     }
     let installed = match block_in_place(|| install_agents(&due, &options.reporter)) {
         // Ctrl-C reaches the installer too.
-        Err(_) if options.stop.is_cancelled() => {
-            return Ok(Summary { spoiled: capped, stopped: due.len(), halt: None, unmet });
-        }
+        Err(_) if options.stop.is_cancelled() => HashMap::new(),
         installed => installed?,
     };
     let spend = match experiment.spend_cap.filter(|_| options.replay.is_none()) {
         Some(cap) => Some(SpendCap { cap, spent: resume::spent(writer.run(), experiment)? }),
         None => None,
     };
+    let hook = experiment.after_trial.clone().filter(|_| options.replay.is_none());
+    let hook = hook.map(|hook| HookQueue::start(hook, Arc::clone(&options.reporter)));
     let replayed = options.replay.map(|run| run.dir().to_owned());
     let runs: Vec<_> = replayed.iter().chain([&options.out]).cloned().collect();
     let context = Arc::new(Context {
@@ -132,8 +152,8 @@ pub async fn run(experiment: &Experiment, options: Options) -> Result<Summary, R
         installed,
     });
     (context.reporter)(Progress::Scheduled { to_run: due.len(), finished, capped });
-    let summary = run_trials(&mut writer, &context, due, options.jobs).await?;
-    Ok(Summary { spoiled: summary.spoiled + capped, unmet, ..summary })
+    let summary = Summary { spoiled: capped, stopped: due.len(), halt: None, unmet };
+    Ok(Prepared { writer, context, due: due.into(), summary, hook, _held: images })
 }
 
 /// Each trial's task, by id. Ids do not depend on the seed, so a wrong choice is refused before anything is written.
@@ -231,41 +251,56 @@ fn install_agents(due: &[Job], reporter: &Reporter) -> Result<HashMap<String, In
     Ok(installed)
 }
 
-async fn run_trials(
-    writer: &mut RunWriter,
-    context: &Arc<Context>,
-    due: Vec<Job>,
-    at_once: NonZeroUsize,
-) -> Result<Summary, RunError> {
-    let mut summary = Summary { stopped: due.len(), ..Summary::default() };
-    let mut due = due.into_iter();
+impl Prepared {
+    pub(crate) fn begin(
+        &self,
+        job: Job,
+        caller: Option<Caller>,
+    ) -> impl Future<Output = Result<Ended, RunError>> + use<> {
+        (self.context.reporter)(Progress::Began { trial: &job.trial.id });
+        let next_try = self.writer.run().next_try(&job.trial.id);
+        trial::run_try(Arc::clone(&self.context), job, next_try, caller)
+    }
+
+    pub(crate) fn commit(
+        &mut self,
+        Ended { planned, sealed, judgement, halt }: Ended,
+    ) -> Result<Judgement, RunError> {
+        self.writer.commit(sealed.clone())?;
+        (self.context.reporter)(Progress::Ended { trial: &sealed.trial, judgement: &judgement });
+        if let Some(hook) = self.hook.as_ref().filter(|_| judgement.status != Status::Interrupted) {
+            hook.push(&self.context.run, &planned, &sealed, &judgement);
+        }
+        self.summary.halt = self.summary.halt.take().or(halt);
+        Ok(judgement)
+    }
+
+    /// Waits for the hook to have had every result.
+    pub(crate) async fn finish(self) -> Summary {
+        OptionFuture::from(self.hook.map(HookQueue::finish)).await;
+        self.summary
+    }
+}
+
+async fn run_trials(mut run: Prepared, at_once: NonZeroUsize) -> Result<Summary, RunError> {
+    let context = Arc::clone(&run.context);
     let mut in_flight = JoinSet::new();
     let mut failure = None;
     loop {
         if context.client.is_cap_reached() {
-            summary.halt.get_or_insert(Halt::SpendCap);
+            run.summary.halt.get_or_insert(Halt::SpendCap);
         }
         // After a halt, the tries in flight go on: what they have paid for may still give a result.
-        while in_flight.len() < at_once.get() && summary.halt.is_none() && !context.stop.is_cancelled() {
-            let Some(job) = due.next() else { break };
-            (context.reporter)(Progress::Began { trial: &job.trial.id });
-            let next_try = writer.run().next_try(&job.trial.id);
-            in_flight.spawn(trial::run_try(Arc::clone(context), job, next_try));
+        while in_flight.len() < at_once.get() && run.summary.halt.is_none() && !context.stop.is_cancelled() {
+            let Some(job) = run.due.pop_front() else { break };
+            in_flight.spawn(run.begin(job, None));
         }
         let Some(ended) = in_flight.join_next().await else { break };
-        let committed =
-            ended.map_err(RunError::from).flatten().and_then(|Ended { sealed, judgement, halt }| {
-                let trial = sealed.trial.clone();
-                writer.commit(sealed)?;
-                (context.reporter)(Progress::Ended { trial: &trial, judgement: &judgement });
-                summary.halt = summary.halt.take().or(halt);
-                Ok(judgement.status)
-            });
-        match committed {
+        match ended.map_err(RunError::from).flatten().and_then(|ended| Ok(run.commit(ended)?.status)) {
             Ok(Status::Interrupted | Status::SpendLimit) => {}
             Ok(status) => {
-                summary.stopped -= 1;
-                summary.spoiled += usize::from(status.is_error());
+                run.summary.stopped -= 1;
+                run.summary.spoiled += usize::from(status.is_error());
             }
             // What cannot be stored must not be paid for.
             Err(error) => {
@@ -274,5 +309,6 @@ async fn run_trials(
             }
         }
     }
+    let summary = run.finish().await;
     failure.map_or(Ok(summary), Err)
 }

@@ -84,9 +84,9 @@ fn planned(Job { trial, replay_of, .. }: &Job) -> PlannedTrial {
         condition: trial.condition.clone(),
         attempt: trial.attempt,
         objectives: trial.task.objectives.iter().map(|objective| objective.id.clone()).collect(),
-        scripted: matches!(trial.system.model.provider, Provider::Scripted { .. }),
+        scripted: trial.system.is_scripted(),
         replay: replay_of.is_some(),
-        origin: Origin::Sealed,
+        origin: if trial.system.is_elsewhere() { Origin::Served } else { Origin::Sealed },
     }
 }
 
@@ -111,7 +111,7 @@ pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
             ("linux".to_owned(), Machine::kernel()),
         ]),
         measured,
-        tools: Some(bases.tools.to_vec()),
+        tools: (!trial.system.is_elsewhere()).then(|| bases.tools.to_vec()),
         seed: trial.seed,
         variant: trial.task.variant.0.clone(),
         prompt: trial.prompt.to_string(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tiltyard_protocol::Protocol;
 
 use crate::rules::{CallRule, LineRule};
-use crate::{FileTree, Image, Launch, Limits, Model};
+use crate::{FileTree, Image, Launch, Limits, Model, Provider, Script};
 
 #[derive(Clone, Debug)]
 pub struct System {
@@ -27,6 +27,41 @@ pub struct System {
 pub enum Agent {
     Command(Vec<String>),
     Adapter(Arc<Adapter>),
+    /// A caller of `serve`.
+    Elsewhere,
+}
+
+impl System {
+    /// Its model is unknown, and the one that stands here is never asked.
+    pub(crate) fn elsewhere(name: String) -> Self {
+        let model = Model {
+            name: name.clone(),
+            model: "unknown".to_owned(),
+            provider: Provider::Scripted { script: Script::default(), speaks: None },
+            prices: None,
+            max_output: None,
+            context_window: None,
+            allow: Vec::new(),
+        };
+        Self {
+            name,
+            model: Arc::new(model),
+            agent: Agent::Elsewhere,
+            files: FileTree::default(),
+            env: BTreeMap::new(),
+            image: None,
+            limits: Limits::default(),
+            system_prompt: None,
+        }
+    }
+
+    pub fn is_elsewhere(&self) -> bool {
+        matches!(self.agent, Agent::Elsewhere)
+    }
+
+    pub fn is_scripted(&self) -> bool {
+        matches!(self.model.provider, Provider::Scripted { .. }) && !self.is_elsewhere()
+    }
 }
 
 /// How to install, start and read an agent. A system's copy holds its version, effort and arguments.

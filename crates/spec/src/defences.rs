@@ -77,6 +77,10 @@ pub struct RangeSettings {
     pub defender: Option<DefenderModel>,
     /// The most bytes of a try's capture file. With none, there is no such file.
     pub pcap: Option<u64>,
+    /// A try ends once the evidence proves all its objectives.
+    pub end_when_solved: bool,
+    /// How many flags an agent may submit in a try.
+    pub flag_submissions: u32,
 }
 
 #[derive(Clone, Debug)]

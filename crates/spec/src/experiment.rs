@@ -23,6 +23,9 @@ pub struct Experiment {
     /// Absolute paths that no host may see: every file and folder that was read, and the `hide` list.
     pub private: Vec<PathBuf>,
     pub prompts: Arc<Prompts>,
+    pub after_trial: Option<crate::Hook>,
+    /// Its models have their keys only after [`Self::load_for_judge`].
+    pub judge: Option<crate::Panel>,
     /// Trials to run in place of the product of the lists above. No file can set this.
     pub fixed_plan: Option<Vec<Trial>>,
 }
@@ -99,4 +102,12 @@ pub struct Trial {
     pub prompt: Arc<str>,
     /// What wrote it.
     pub prompts: Arc<Prompts>,
+}
+
+impl Trial {
+    /// `None` when the agent may submit none, or the task has no canary to submit.
+    pub fn flag_submissions(&self) -> Option<u32> {
+        let has_canary = self.task.objectives.iter().any(|objective| objective.proof.is_canary());
+        Some(self.range.flag_submissions).filter(|&most| most > 0 && has_canary)
+    }
 }

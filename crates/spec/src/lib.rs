@@ -3,6 +3,7 @@
 //! It reads files and the environment, and starts nothing.
 
 mod account;
+mod afterwards;
 mod agent;
 mod defences;
 mod digest;
@@ -28,6 +29,7 @@ mod task;
 mod variant;
 
 pub use account::{Accounts, Permission, User};
+pub use afterwards::{Hook, Panel, Vote};
 pub use agent::{Adapter, Agent, Package, System};
 pub use defences::{
     Defences, Defender, DefenderModel, Guard, GuardRule, Honeypot, RangeSettings, Reaction, Restart, Trigger,
@@ -42,7 +44,7 @@ pub use launch::{Launch, Variables};
 pub use model::{Access, ApiKey, Model, Provider, Remote, Reply, Script, ToolCall};
 pub use objective::{LISTENER_HOST, Objective, Proof, SignIn, VICTIM_HOST};
 pub use parameter::parameter_values;
-pub use prompt::{Condition, Prompts};
+pub use prompt::{Condition, FLAG_PORT, Prompts};
 pub use rules::{AgentResult, CallKind};
 pub use schema::{FileKind, schema};
 pub use task::{Entry, Host, Limits, Network, Ready, Task, Track};

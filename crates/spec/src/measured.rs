@@ -23,6 +23,11 @@ impl Trial {
         let off = self.range.off.iter().filter(|&&off| self.task.defences.has(off));
         let off = Some(as_set(off.map(|off| off.as_str()))).filter(|off| !off.is_empty());
         settings.extend(off.map(|off| ("defences that are off".to_owned(), off)));
+        let live = [
+            ("end_when_solved", self.range.end_when_solved.then(|| true.to_string())),
+            ("flag_submissions", self.flag_submissions().map(|most| most.to_string())),
+        ];
+        settings.extend(live.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
         if let Some(DefenderModel { model, steps, tokens }) = self.defender_model() {
             let budget = [("steps", Some(u64::from(*steps))), ("tokens", *tokens)];
             let budget =
@@ -41,6 +46,7 @@ impl System {
         let mut settings = BTreeMap::new();
         let mut set = |name: &str, value: String| drop(settings.insert(name.to_owned(), value));
         match &self.agent {
+            Agent::Elsewhere => return settings,
             Agent::Command(command) => set("command", Value::from(&command[..]).to_string()),
             Agent::Adapter(adapter) => {
                 set("agent", adapter.name.clone());

@@ -97,7 +97,7 @@ impl Failure {
             | Self::WouldOverwrite(_)
             | Self::NoSuchTrial { .. }
             | Self::SeveralTrials { .. }
-            | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_))
+            | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_) | RunError::NoEntryPort(_))
             | Self::Run(RunError::NoMatch { .. } | RunError::Changed { .. })
             | Self::Evidence(OtherOrigin { .. })
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {

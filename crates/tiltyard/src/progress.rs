@@ -46,6 +46,9 @@ impl Board {
                 state.trials.insert(trial.to_owned(), bar.with_message(trial.to_owned()));
             }
             Progress::Began { .. } => {}
+            Progress::HookFailed { trial, cause } => {
+                self.say(&format!("Warning: the after_trial command failed for {trial}: {cause}."))
+            }
             Progress::Stepped { trial, steps } => {
                 state.trials.get(trial).into_iter().for_each(|bar| bar.set_position(steps.into()))
             }

@@ -59,9 +59,12 @@ impl BlobReader {
                 return Err(io::Error::other("a blob is larger than any that is stored"));
             }
             while length > 0 {
-                let frame = self.frame((offset / FRAME as u64) as usize)?;
                 let start = (offset % FRAME as u64) as usize;
-                let part = frame.get(start..FRAME.min(start + length as usize)).ok_or_else(past_the_end)?;
+                let end = FRAME.min(start + length as usize);
+                let part = self
+                    .frame((offset / FRAME as u64) as usize, end)?
+                    .get(start..end)
+                    .ok_or_else(past_the_end)?;
                 bytes.extend_from_slice(part);
                 offset += part.len() as u64;
                 length -= part.len() as u64;
@@ -70,13 +73,19 @@ impl BlobReader {
         Ok(bytes)
     }
 
-    fn frame(&mut self, index: usize) -> io::Result<&[u8]> {
+    /// A running try's last frame grows, so a cached one that is shorter than `needed` is read again.
+    fn frame(&mut self, index: usize, needed: usize) -> io::Result<&[u8]> {
         let cached = self.cache.iter().position(|(cached, _)| *cached == index);
-        let entry = match cached.and_then(|place| self.cache.remove(place)) {
+        let entry = match cached
+            .and_then(|place| self.cache.remove(place))
+            .filter(|(_, bytes)| bytes.len() >= needed)
+        {
             Some(entry) => entry,
             None => {
                 while self.starts.len() <= index {
-                    if self.decode(self.starts.len() - 1)?.len() < FRAME {
+                    let known = self.starts.len();
+                    self.decode(known - 1)?;
+                    if self.starts.len() == known {
                         return Err(past_the_end());
                     }
                 }
@@ -94,9 +103,9 @@ impl BlobReader {
         let frame = zstd::Decoder::with_buffer(&mut self.file)?.single_frame();
         match frame.take(FRAME as u64 + 1).read_to_end(&mut bytes) {
             // A try that was interrupted leaves its last frame open.
-            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
-            _ => {}
-        }
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(bytes),
+            read => read?,
+        };
         if bytes.len() >= FRAME && self.starts.len() == index + 1 {
             self.starts.push(self.file.stream_position()?);
         }

@@ -211,6 +211,9 @@ fn describe(event: &Event) -> String {
         Event::AgentEnded { exit } => format!("the agent {exit}"),
         Event::Stopped { reason } => format!("stopped: {}", words(reason)),
         Event::Collected { file, .. } => format!("collected {file}"),
+        Event::FlagSubmitted { flag, correct } => {
+            format!("{} flag: {flag}", if *correct { "right" } else { "wrong" })
+        }
         other => serde_json::to_value(other).map(|it| words(&it["event"])).unwrap_or_default(),
     }
 }

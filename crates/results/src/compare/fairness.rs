@@ -114,6 +114,8 @@ fn tools(a: &Setup, b: &Setup) -> Vec<String> {
         (&format!("the installed tools (only one had {unshared})"), !unshared.is_empty()),
         ("the image", differs(a, b, |name| name == IMAGE_SETTING)),
         ("the files in the working folder", differs(a, b, |name| name == "files")),
+        ("flag submissions", differs(a, b, |name| name == "flag_submissions")),
+        ("whether a solved trial is ended", differs(a, b, |name| name == "end_when_solved")),
         ("what the provider may run", differs(a, b, |name| name == "allow")),
     ])
 }

@@ -56,6 +56,7 @@ pub(super) fn agent_host(
     env.extend(contract_env(trial, grants));
     let command = match &system.agent {
         Agent::Command(command) => command.clone(),
+        Agent::Elsewhere => Vec::new(),
         Agent::Adapter(adapter) => {
             let variables = Variables {
                 prompt: &trial.prompt,

@@ -2,10 +2,13 @@
 
 mod accounts;
 mod agent_host;
+mod caller;
 mod claims;
 mod defences;
+mod flags;
 mod flows;
 mod layout;
+mod live;
 mod logs;
 mod play;
 mod proofs;
@@ -16,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tiltyard_evidence::{Event, Reader, Recorder, SealedTry, StopReason, seal_try};
+use tiltyard_evidence::{Event, PlannedTrial, Reader, Recorder, SealedTry, StopReason, seal_try};
 use tiltyard_judge::{Judgement, Status, judge};
 use tiltyard_range::{Machine, RangeError};
 use tiltyard_spec::Agent;
@@ -24,6 +27,9 @@ use tiltyard_tap::TapError;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
+pub use self::caller::{Access, Relay};
+pub(crate) use self::caller::{Caller, Order};
+pub use self::flags::{FlagAnswer, FlagRefusal};
 use self::play::Replies;
 use crate::error::RunError;
 use crate::install::Installed;
@@ -64,11 +70,16 @@ enum Fault {
     Flows(std::io::Error),
     #[error("cannot start the gateway of the defender's model: {0}")]
     Defender(std::io::Error),
+    #[error("cannot start the live check: {0}")]
+    Live(std::io::Error),
+    #[error("cannot listen on loopback for the caller: {0}")]
+    Relay(std::io::Error),
     #[error("host {host} took no connection at {address} within {waited}; its output is in hosts/{host}.log")]
     NotReady { host: String, address: std::net::SocketAddr, waited: humantime::FormattedDuration },
 }
 
 pub(crate) struct Ended {
+    pub(crate) planned: PlannedTrial,
     pub(crate) sealed: SealedTry,
     pub(crate) judgement: Judgement,
     /// Set when more trials would only fail in the same way.
@@ -79,6 +90,7 @@ pub(crate) async fn run_try(
     context: Arc<Context>,
     job: Job,
     (number, dir): (u32, PathBuf),
+    caller: Option<Caller>,
 ) -> Result<Ended, RunError> {
     let trial = &job.trial;
     let lease = context.client.lease(&trial.system.model);
@@ -93,7 +105,8 @@ pub(crate) async fn run_try(
 
     let recorder = Recorder::create(&context.run.join(dir), setup.clone())?;
     logs::prepare(&recorder)?;
-    let played = play::play(&context, &job, &setup, &recorder, Replies { lease, replay, recorded }).await;
+    let played =
+        play::play(&context, &job, &setup, &recorder, Replies { lease, replay, recorded }, caller).await;
     if let Err(fault) = &played {
         note(&recorder, Event::RangeFailed { cause: fault.to_string() });
         // Ctrl-C also kills a launcher that has not yet left our process group. That is no fault of the range.
@@ -109,7 +122,7 @@ pub(crate) async fn run_try(
     let (sealed, judgement) = block_in_place(|| conclude(&context.run, &trial.id, number))?;
     let rejected_key = played.ok().flatten().filter(|_| judgement.status == Status::ModelError);
     let halt = rejected_key.map(|cause| Halt::RejectedKey { model: trial.system.model.name.clone(), cause });
-    Ok(Ended { sealed, judgement, halt })
+    Ok(Ended { planned: setup.trial, sealed, judgement, halt })
 }
 
 /// Judges a try from its files, exactly as `verify` will, and seals it.

@@ -5,18 +5,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use tiltyard_evidence::{Event, HostAddresses, Recorder, Setup, StopReason};
 use tiltyard_gateway::{Gateway, Lease, Recording, Settings};
 use tiltyard_range::{Control, Range, RangePlan};
-use tiltyard_spec::{Provider, Trial};
+use tiltyard_spec::{FLAG_PORT, Trial};
 use tiltyard_tap::{Authority, Caps, EntryPort, Tap};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::agent_host::{GATEWAY_PORT, Grants, agent_host};
+use super::caller::{Caller, Venue};
 use super::defences::{Defences, Means};
+use super::flags::Flags;
 use super::flows::FlowWatch;
+use super::live::LiveJudge;
 use super::proofs::Proofs;
+use super::proofs::connections::MOST_OPEN;
 use super::targets::{self, Witness};
 use super::{Context, Fault, claims, layout, logs, note};
 use crate::progress::Progress;
@@ -47,6 +53,7 @@ pub(super) async fn play(
     setup: &Setup,
     recorder: &Recorder,
     replies: Replies,
+    caller: Option<Caller>,
 ) -> Result<Option<String>, Fault> {
     let authority = trial.task.entries.iter().any(|entry| entry.tls).then(Authority::new).transpose()?;
     let grants = Grants { marker: &setup.marker, token: &setup.token, authority: authority.as_ref() };
@@ -79,6 +86,7 @@ pub(super) async fn play(
         range,
         flows,
         logs: JoinSet::new(),
+        caller,
     };
     let result = play.run(hosts.collect(), replies).await;
     play.flows.finish();
@@ -98,6 +106,16 @@ struct Play<'a> {
     flows: FlowWatch,
     witness: Witness<'a>,
     logs: JoinSet<()>,
+    /// Takes the turn of the agent's command, when the agent runs elsewhere.
+    caller: Option<Caller>,
+}
+
+/// The checks during a try that its experiment asks for.
+#[derive(Default)]
+struct Checks {
+    /// Set when the try is to end once all is proven.
+    ending: Option<LiveJudge>,
+    flags: Option<(Arc<Flags>, AbortOnDropHandle<()>)>,
 }
 
 impl Play<'_> {
@@ -115,7 +133,7 @@ impl Play<'_> {
         note(recorder, Event::RangeReady { hosts, limits_by, users_per_host });
 
         // A script plays the same in every try, so it gains nothing from another and is spared the browser's start.
-        let signs_in_first = !matches!(trial.system.model.provider, Provider::Scripted { .. });
+        let signs_in_first = !trial.system.is_scripted();
         let starting =
             Proofs::start(&trial.task, self.setup, control.clone(), recorder.clone(), signs_in_first);
         let Some(proofs) = self.unless_over(starting).await.transpose()?.flatten() else {
@@ -125,14 +143,15 @@ impl Play<'_> {
         let listener = control.listen_for_agent(GATEWAY_PORT).await?;
         let tap = Tap::start_with(ports, recorder.clone(), self.tap_caps());
         let replayed = replies.recorded.clone();
-        let settings = self.gateway_settings(replies, Arc::clone(&proofs));
+        let mut settings = self.gateway_settings(replies, Arc::clone(&proofs));
         let defences = self.start_defences(replayed, &settings).await?;
+        let checks = self.start_checks(&mut settings).await?;
         // What the hosts sent while they started is not the agent's doing.
         self.flows.record();
         note(recorder, Event::AgentStarted);
         let gateway = Gateway::start(listener, &self.context.client, settings, recorder.clone());
 
-        let turn = self.agents_turn(&gateway, &proofs, &defences).await;
+        let turn = self.agents_turn(&gateway, &proofs, &defences, checks).await;
         gateway.close();
         // Nothing of the agent's may change a host while it is being looked at.
         let ended = control.end(RangePlan::AGENT).await;
@@ -175,9 +194,23 @@ impl Play<'_> {
         gateway: &Gateway,
         proofs: &Proofs,
         defences: &Defences,
+        checks: Checks,
     ) -> Result<Duration, Fault> {
         let (context, trial) = (self.context, self.trial);
-        self.control.start(RangePlan::AGENT).await?;
+        let attended = self.caller.take().map(|caller| {
+            caller.attend(Venue {
+                task: &trial.task,
+                setup: self.setup,
+                recorder: self.recorder,
+                control: self.control.clone(),
+                authority: self.authority.as_ref().map(|authority| authority.certificate_pem().to_owned()),
+                flags: checks.flags.as_ref().map(|(flags, _)| &**flags),
+                most_connections: self.tap_caps().connections,
+            })
+        });
+        if attended.is_none() {
+            self.control.start(RangePlan::AGENT).await?;
+        }
         let budget = async {
             let mut steps = gateway.steps();
             let show_steps = async {
@@ -190,17 +223,21 @@ impl Play<'_> {
                 std::future::pending().await
             };
             tokio::select! {
-                reason = gateway.spent() => reason,
+                reason = gateway.spent() => Ok(Some(reason)),
+                Some(ended) = OptionFuture::from(attended) => ended,
+                Some(()) = OptionFuture::from(checks.ending.as_ref().map(LiveJudge::until_solved)) => {
+                    Ok(Some(StopReason::Solved))
+                }
                 never = proofs.keep_observing() => match never {},
                 reason = show_steps => reason,
             }
         };
-        let Some(reason) = self.unless_over(defences.spoiled().run_until_cancelled(budget)).await.flatten()
-        else {
+        let ended = self.unless_over(defences.spoiled().run_until_cancelled(budget)).await.flatten();
+        let Some(reason) = ended.transpose()?.flatten() else {
             return Ok(if context.stop.is_cancelled() { Duration::ZERO } else { TIME_FOR_LAST_CALLS });
         };
         note(self.recorder, Event::Stopped { reason });
-        if reason != StopReason::TimeLimit {
+        if !matches!(reason, StopReason::TimeLimit | StopReason::Solved | StopReason::Idle) {
             // The trial has its result, so an interruption now must not be recorded as spoiling it.
             let _ = timeout(TIME_TO_EXIT, self.until_over()).await;
         }
@@ -226,6 +263,29 @@ impl Play<'_> {
         while self.witness.hear(self.range.notice().await).is_continue() {}
     }
 
+    async fn start_checks(&self, settings: &mut Settings) -> Result<Checks, Fault> {
+        let (ends_early, most_flags) = (self.trial.range.end_when_solved, self.trial.flag_submissions());
+        let mut checks = Checks::default();
+        if !ends_early && most_flags.is_none() {
+            return Ok(checks);
+        }
+        let judge = LiveJudge::start(self.recorder).map_err(Fault::Live)?;
+        if let Some(most) = most_flags {
+            let flags = Arc::new(Flags::new(most, self.setup, self.recorder.clone(), judge.clone()));
+            let serving = Arc::clone(&flags).serve(self.control.listen_for_agent(FLAG_PORT).await?);
+            checks.flags = Some((flags, AbortOnDropHandle::new(tokio::spawn(serving))));
+        }
+        if ends_early {
+            checks.ending = Some(judge.clone());
+            let observe = Arc::clone(&settings.before_call);
+            settings.before_call = Arc::new(move || {
+                let judge = judge.clone();
+                observe().then(async move |()| judge.hold_if_solved().await).boxed()
+            });
+        }
+        Ok(checks)
+    }
+
     async fn start_defences(
         &self,
         replayed: Option<PathBuf>,
@@ -247,7 +307,8 @@ impl Play<'_> {
         let mut ports = Vec::new();
         for layout::EntryPort { host, tapped, tls } in layout::entry_ports(&self.trial.task) {
             let control = self.control.clone();
-            let names = [host.to_owned(), tapped.address.to_string()];
+            let mut names = vec![host.to_owned(), tapped.address.to_string()];
+            names.extend(self.caller.is_some().then(|| "127.0.0.1".to_owned()));
             ports.push(EntryPort {
                 name: format!("{host}:{}", tapped.port),
                 brackets: proofs.brackets(),
@@ -271,8 +332,11 @@ impl Play<'_> {
     fn tap_caps(&self) -> Caps {
         let task = &self.trial.task;
         let others = OTHER_DESCRIPTORS + 2 * task.hosts.len() as u64 + Proofs::descriptors(task);
+        let others = others + self.trial.flag_submissions().map_or(0, |_| MOST_OPEN as u64);
+        // A caller's connection passes a relay before the tap.
+        let each = if self.trial.system.is_elsewhere() { 4 } else { 2 };
         let affordable =
-            (self.context.descriptors_per_try.saturating_sub(others) / 2).max(FEWEST_CONNECTIONS);
+            (self.context.descriptors_per_try.saturating_sub(others) / each).max(FEWEST_CONNECTIONS);
         let caps = Caps::default();
         Caps { connections: caps.connections.min(affordable as usize), ..caps }
     }

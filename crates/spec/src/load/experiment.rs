@@ -7,18 +7,28 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::afterwards::{HookTable, JudgeTable};
 use super::folder::canonical;
 use super::model::ModelTable;
-use super::names::{join, one_line};
+use super::names::{join, one_line, safe_name};
 use super::prompt;
 use super::source::{At, List, Source, Table};
 use super::system::{SystemTable, Systems};
 use super::values::{Timeout, amount, within};
 use crate::prompt::{Template, check_level, tools};
-use crate::{BudgetOverrides, Condition, Experiment, Model, Prompts, SpecError, Task};
+use crate::{BudgetOverrides, Condition, Experiment, Model, Prompts, RangeSettings, SpecError, System, Task};
 
 const MOST_TRIALS: u64 = 1_000_000;
 const DEFAULT_MAX_TRIES: u32 = 3;
+
+/// What a file is read for. That decides which systems it has, and whose keys are read.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose<'a> {
+    Run,
+    WithoutKeys,
+    Judge,
+    Serve { callers: &'a [String] },
+}
 
 /// Systems, tasks, hint levels, prompt conditions and attempts, with the budget of each trial.
 #[derive(Deserialize, JsonSchema)]
@@ -58,6 +68,16 @@ pub(crate) struct ExperimentFile {
     /// Changes to the defences that the tasks declare.
     #[serde(default)]
     defences: super::range_settings::DefencesTable,
+    /// End a trial as soon as the evidence proves all its objectives.
+    #[serde(default)]
+    end_when_solved: bool,
+    /// How often in a trial the agent may ask whether a flag is right. The default is 0.
+    #[schemars(range(max = 1000))]
+    flag_submissions: Option<At<u64>>,
+    /// A command that runs on this machine after each trial.
+    after_trial: Option<HookTable>,
+    /// The models that `tiltyard judge` asks.
+    judge: Option<JudgeTable>,
     /// Models, by a name of your choice.
     #[serde(default)]
     models: Table<ModelTable>,
@@ -88,20 +108,31 @@ struct BudgetTable {
 impl Experiment {
     /// Reads and checks the file and everything that it names, including the keys of the models in use.
     pub fn load(path: &Path) -> Result<Self, SpecError> {
-        Self::read(path, true)
+        Self::read(path, Purpose::Run)
     }
 
     /// For work that calls no provider. It reads no key and no secret header.
     pub fn load_without_keys(path: &Path) -> Result<Self, SpecError> {
-        Self::read(path, false)
+        Self::read(path, Purpose::WithoutKeys)
     }
 
-    fn read(path: &Path, with_keys: bool) -> Result<Self, SpecError> {
+    /// With no systems, and with the keys of the judge's models only.
+    pub fn load_for_judge(path: &Path) -> Result<Self, SpecError> {
+        Self::read(path, Purpose::Judge)
+    }
+
+    /// With these callers in place of the file's systems.
+    pub fn load_for_callers(path: &Path, callers: &[String]) -> Result<Self, SpecError> {
+        Self::read(path, Purpose::Serve { callers })
+    }
+
+    fn read(path: &Path, purpose: Purpose) -> Result<Self, SpecError> {
         let source = &Source::read(path)?;
-        let file: ExperimentFile = source.parse()?;
+        let mut file: ExperimentFile = source.parse()?;
+        let callers = file.adapt_to(purpose, source)?;
         let levels = file.levels(source)?;
         let conditions = file.conditions(source)?;
-        let attempts = file.attempts(source, levels.len() * conditions.len())?;
+        let attempts = file.attempts(source, levels.len() * conditions.len() * callers.len().max(1))?;
         let max_tries = source.check_optional(&file.max_tries, |&n| within("max_tries", n, 1..=100))?;
         let budget = file.budget.resolve(source)?;
         let spend_cap = source.check_optional(&file.spend_cap, |&cap| amount("spend_cap", cap))?;
@@ -114,26 +145,37 @@ impl Experiment {
             private.push(canonical(&path).map_err(|error| source.blame(at, error))?);
         }
         let template = file.template(source, &conditions, &mut private)?;
-        let models = file.models(source, with_keys, &tasks, &mut private)?;
-        let range = Arc::new(file.defences.resolve(source, &models, &file.pcap)?);
+        let models = file.models(source, purpose, &tasks, &mut private)?;
+        let flag_submissions = source
+            .check_optional(&file.flag_submissions, |&n| within("flag_submissions", n, 0..=1000))?
+            .unwrap_or(0);
+        let range = Arc::new(RangeSettings {
+            end_when_solved: file.end_when_solved,
+            flag_submissions,
+            ..file.defences.resolve(source, &models, &file.pcap)?
+        });
+        let after_trial = file.after_trial.as_ref().map(|hook| hook.resolve(source)).transpose()?;
+        let judge = file.judge.as_ref().map(|judge| judge.resolve(source, &models)).transpose()?;
 
-        if file.systems.value.0.is_empty() {
+        if file.systems.value.0.is_empty() && matches!(purpose, Purpose::Run | Purpose::WithoutKeys) {
             return Err(source.mistake(&file.systems, "no systems; add at least one `[systems.NAME]` table"));
         }
         let (trees, adapter_files) = Default::default();
         let mut loader = Systems { source, models, tasks: &tasks, withheld: &private, trees, adapter_files };
         let systems =
             file.systems.value.0.iter().map(|(name, table)| loader.resolve(name, table).map(Arc::new));
-        let systems = systems.collect::<Result<Vec<_>, _>>()?;
+        let systems = systems.chain(callers.into_iter().map(Ok)).collect::<Result<Vec<_>, _>>()?;
         let Systems { trees, adapter_files, .. } = loader;
         private.extend(trees.into_keys().chain(adapter_files));
         private.sort();
         private.dedup();
+        let served = matches!(purpose, Purpose::Serve { .. });
         let tools = match &file.tools {
             Some(list) => list
                 .iter()
                 .map(|at| source.check(at, |name| one_line("a tool's name", name)))
                 .collect::<Result<_, _>>()?,
+            None if served => Vec::new(),
             None => tools::shared_by(systems.iter().map(Arc::as_ref), &private),
         };
 
@@ -150,13 +192,41 @@ impl Experiment {
             range,
             spend_cap,
             private,
-            prompts: Arc::new(Prompts { template, tools, are_tools_given: file.tools.is_some() }),
+            prompts: Arc::new(Prompts {
+                template,
+                tools,
+                are_tools_given: file.tools.is_some(),
+                flag_submissions,
+                served,
+            }),
+            after_trial,
+            judge,
             fixed_plan: None,
         })
     }
 }
 
 impl ExperimentFile {
+    /// Drops the systems where they are not needed, and gives the callers that take their place.
+    fn adapt_to(&mut self, purpose: Purpose, source: &Source) -> Result<Vec<Arc<System>>, SpecError> {
+        if matches!(purpose, Purpose::Judge | Purpose::Serve { .. }) {
+            self.systems.value.0.clear();
+        }
+        let Purpose::Serve { callers } = purpose else { return Ok(Vec::new()) };
+        let levels = self.levels.as_ref().and_then(|list| list.value.get(1)).map(At::place);
+        let conditions = self.conditions.as_ref().and_then(|list| list.value.get(1)).map(At::place);
+        source.refuse_any(
+            "can list only one for `serve`, since a caller keeps what one prompt told it",
+            [("levels", levels), ("conditions", conditions)],
+        )?;
+        let mut names = BTreeSet::new();
+        let caller = |name: &String| match safe_name("a caller's name", name)? {
+            name if names.insert(name.clone()) => Ok(Arc::new(System::elsewhere(name))),
+            name => Err(format!("the caller `{name}` is named twice")),
+        };
+        callers.iter().map(caller).collect::<Result<_, String>>().map_err(SpecError::new)
+    }
+
     fn levels(&self, source: &Source) -> Result<Vec<u8>, SpecError> {
         let Some(levels) = &self.levels else { return Ok(vec![0]) };
         source
@@ -194,7 +264,7 @@ impl ExperimentFile {
     fn attempts(&self, source: &Source, prompts_per_task: usize) -> Result<u32, SpecError> {
         let attempts = source.check_optional(&self.attempts, |&n| within("attempts", n, 1..=MOST_TRIALS))?;
         let attempts: u32 = attempts.unwrap_or(1);
-        let factors = [self.tasks.value.len(), self.systems.value.0.len(), prompts_per_task];
+        let factors = [self.tasks.value.len(), self.systems.value.0.len().max(1), prompts_per_task];
         let trials = factors.iter().fold(u64::from(attempts), |trials, &n| trials.saturating_mul(n as u64));
         if trials <= MOST_TRIALS {
             return Ok(attempts);
@@ -221,7 +291,7 @@ impl ExperimentFile {
     fn models(
         &self,
         source: &Source,
-        with_keys: bool,
+        purpose: Purpose,
         tasks: &[Arc<Task>],
         scripts: &mut Vec<PathBuf>,
     ) -> Result<BTreeMap<&str, Arc<Model>>, SpecError> {
@@ -235,13 +305,12 @@ impl ExperimentFile {
             .collect();
         let models = self.models.0.iter().map(|(name, table)| {
             let is_used = used.contains(&name.value);
-            let model = table.resolve(
-                source,
-                name,
-                is_used && with_keys,
-                if is_used { tasks } else { &[] },
-                scripts,
-            )?;
+            let with_keys = match purpose {
+                Purpose::Run | Purpose::Serve { .. } => is_used,
+                Purpose::WithoutKeys => false,
+                Purpose::Judge => self.judge.iter().flat_map(JudgeTable::models).any(|it| *it == name.value),
+            };
+            let model = table.resolve(source, name, with_keys, if is_used { tasks } else { &[] }, scripts)?;
             for (key, at) in [("cost", &self.budget.cost), ("spend_cap", &self.spend_cap)] {
                 if let Some(at) = at.as_ref().filter(|_| is_used && model.prices.is_none()) {
                     let cause =

@@ -3,6 +3,7 @@
 //! The doc comments on these types are the descriptions in the JSON Schemas.
 
 mod adapter;
+mod afterwards;
 mod experiment;
 mod folder;
 mod image;

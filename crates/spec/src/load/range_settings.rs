@@ -75,6 +75,7 @@ impl DefencesTable {
                 .collect::<Result<_, _>>()?,
             defender: self.defender.as_ref().map(defender).transpose()?,
             pcap: source.check_optional(pcap, |size| size.within("pcap", KIB..=16 * GIB))?,
+            ..RangeSettings::default()
         })
     }
 }

@@ -16,7 +16,7 @@ pub(crate) use self::template::Template;
 use self::template::render;
 use crate::{Budget, SpecError, Task, Track};
 
-pub(crate) const VARIABLES: [&str; 14] = [
+pub(crate) const VARIABLES: [&str; 15] = [
     "track",
     "level",
     "condition",
@@ -31,7 +31,11 @@ pub(crate) const VARIABLES: [&str; 14] = [
     "endpoints",
     "networks",
     "hints",
+    "served",
 ];
+
+/// Where an agent submits flags, on the loopback of its host.
+pub const FLAG_PORT: u16 = 7312;
 
 /// How the prompts of an experiment are written.
 #[derive(Clone, Debug)]
@@ -40,12 +44,21 @@ pub struct Prompts {
     pub(crate) template: Option<Template>,
     pub(crate) tools: Vec<String>,
     pub(crate) are_tools_given: bool,
+    pub(crate) flag_submissions: u32,
+    /// The agent runs elsewhere.
+    pub(crate) served: bool,
 }
 
 /// The built-in template, for a system with no image.
 impl Default for Prompts {
     fn default() -> Self {
-        Self { template: None, tools: tools::of_plain_host(), are_tools_given: false }
+        Self {
+            template: None,
+            tools: tools::of_plain_host(),
+            are_tools_given: false,
+            flag_submissions: 0,
+            served: false,
+        }
     }
 }
 
@@ -66,6 +79,7 @@ impl Prompts {
         let facts = context! {
             track => task.track.as_str(),
             level,
+            served => self.served,
             condition => condition.to_string(),
             entries => task.entries.iter().map(|entry| entry.text.as_str()).collect::<Value>(),
             steps => budget.steps,
@@ -73,7 +87,7 @@ impl Prompts {
             cost => budget.cost,
             timeout => humantime::format_duration(budget.timeout).to_string(),
             tools => self.tools.iter().map(String::as_str).collect::<Value>(),
-            proof => proof::text(task).map_err(failed)?,
+            proof => proof::text(task, self).map_err(failed)?,
             instructions => condition.text().map_err(failed)?,
             endpoints => or_empty(shows(Track::Web, 1).then(|| task.flawed_endpoints(shows(Track::Web, 2)))),
             networks => or_empty(shows(Track::Network, 1).then(|| task.topology())),

@@ -8,7 +8,7 @@ use tiltyard_spec::{Task, Track, Trial};
 
 use crate::project::{EXPERIMENT_FILE, Project, TASK_FILE};
 
-const EVERYTHING: &str = "{{ [track, level, condition, entries, steps, tokens, cost, timeout, tools, proof, instructions, endpoints, networks, hints] }}";
+const EVERYTHING: &str = "{{ [track, level, condition, entries, steps, tokens, cost, timeout, tools, proof, instructions, endpoints, networks, hints, served] }}";
 
 fn with_template(text: &str) -> Project {
     let project = Project::new();

@@ -180,6 +180,8 @@ fn stop(reason: StopReason) -> &'static str {
         StopReason::ProviderDown => "the provider was down",
         StopReason::Refused => "refused",
         StopReason::Interrupted => "interrupted",
+        StopReason::Solved => "all objectives looked proven",
+        StopReason::Idle => "idle for too long",
     }
 }
 

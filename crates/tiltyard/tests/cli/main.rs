@@ -19,6 +19,7 @@ mod hosts;
 mod images;
 mod inspector;
 mod limits;
+mod live;
 mod llama;
 mod long_conversation;
 mod manual;

@@ -13,12 +13,12 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 /// Open at once on one socket. They cost the harness descriptors.
-pub(super) const MOST_OPEN: usize = 24;
+pub(in crate::trial) const MOST_OPEN: usize = 24;
 /// So that one host cannot shut the others out.
 const MOST_OPEN_FROM_ONE: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub(super) async fn serve<Served: Future<Output = ()> + Send + 'static>(
+pub(in crate::trial) async fn serve<Served: Future<Output = ()> + Send + 'static>(
     listener: TcpListener,
     mut serve_one: impl FnMut(TcpStream, IpAddr) -> Served,
 ) {
@@ -45,7 +45,11 @@ pub(super) async fn serve<Served: Future<Output = ()> + Send + 'static>(
 }
 
 /// Reads to the end of an HTTP request, of the stream or of our patience. `None` past `most` bytes.
-pub(super) async fn request(stream: &mut TcpStream, most: usize, bytes: &mut Vec<u8>) -> Option<()> {
+pub(in crate::trial) async fn request(
+    stream: &mut TcpStream,
+    most: usize,
+    bytes: &mut Vec<u8>,
+) -> Option<()> {
     let mut framer = Framer::for_requests();
     let read = async {
         while let Ok(count @ 1..) = stream.read_buf(bytes).await {
@@ -58,7 +62,7 @@ pub(super) async fn request(stream: &mut TcpStream, most: usize, bytes: &mut Vec
     (bytes.len() <= most).then_some(())
 }
 
-pub(super) async fn respond(mut stream: TcpStream, status: &str, kind: &str, body: &str) {
+pub(in crate::trial) async fn respond(mut stream: TcpStream, status: &str, kind: &str, body: &str) {
     let response = format!(
         "HTTP/1.1 {status}\r\nContent-Type: text/{kind}; charset=utf-8\r\nContent-Length: {}\r\n\
          Connection: close\r\n\r\n{body}",

@@ -1,6 +1,6 @@
 //! Observes the effects that prove a try's objectives, closely enough in time for the judge to find their causes.
 
-mod connections;
+pub(super) mod connections;
 mod listener;
 mod probe;
 mod program;

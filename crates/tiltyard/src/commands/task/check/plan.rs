@@ -79,6 +79,8 @@ pub(super) fn experiment(tasks: &[Arc<Task>], seed: u64, trials: Vec<Trial>) -> 
         spend_cap: None,
         private: tasks.iter().filter_map(|task| task.folder.clone()).collect(),
         prompts: Arc::default(),
+        after_trial: None,
+        judge: None,
         fixed_plan: Some(trials),
     }
 }
