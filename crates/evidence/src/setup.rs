@@ -72,6 +72,9 @@ pub struct Setup {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rules: Option<String>,
     pub objectives: Vec<Objective>,
+    /// The objectives for which the dataset asks for a model judge, each with its description of the flaw.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub model_judged: BTreeMap<String, String>,
 }
 
 impl Setup {

@@ -10,6 +10,14 @@ use url::Url;
 
 use crate::{Client, Gateway, Settings};
 
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Unanswered {
+    pub cause: String,
+    /// Another request may fare better.
+    pub is_about_request: bool,
+}
+
 pub struct Consultant {
     pub gateway: Gateway,
     http: reqwest::Client,
@@ -28,11 +36,23 @@ impl Consultant {
         Ok(Self { gateway: Gateway::start(listener, client, settings, recorder), http, url, token })
     }
 
-    /// Takes a Chat Completions request. `None` when it was not answered; the record says why.
-    pub async fn ask(&self, request: &Value) -> Option<Value> {
+    /// Takes a Chat Completions request.
+    pub async fn ask(&self, request: &Value) -> Result<Value, Unanswered> {
         let call = self.http.post(self.url.clone()).bearer_auth(&self.token);
         let call = call.header("content-type", "application/json").body(request.to_string());
-        let response = call.send().await.ok()?.error_for_status().ok()?;
-        serde_json::from_slice(&response.bytes().await.ok()?).ok()
+        let broken = |cause: String| Unanswered { cause, is_about_request: false };
+        let response = call.send().await.map_err(|error| broken(error.without_url().to_string()))?;
+        let status = response.status();
+        let body = response.bytes().await.map_err(|error| broken(error.without_url().to_string()))?;
+        match serde_json::from_slice::<Value>(&body) {
+            Ok(answer) if status.is_success() => Ok(answer),
+            other => {
+                let said =
+                    other.ok().and_then(|it| Some(format!(": {:.500}", it["error"]["message"].as_str()?)));
+                let cause =
+                    format!("the call ended with status {}{}", status.as_u16(), said.unwrap_or_default());
+                Err(Unanswered { cause, is_about_request: matches!(status.as_u16(), 400 | 413 | 422) })
+            }
+        }
     }
 }

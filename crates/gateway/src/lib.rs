@@ -35,7 +35,7 @@ mod spend;
 mod upstream;
 
 pub use client::{Client, GatewayError};
-pub use consultant::Consultant;
+pub use consultant::{Consultant, Unanswered};
 pub use gateway::{Gateway, Settings};
 pub use pool::Lease;
 pub use recording::Recording;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tiltyard_evidence::SealedTry;
 use tiltyard_judge::{Claim, Judgement};
 
-use crate::shown;
+use crate::{ModelJudged, shown};
 
 /// Each line is one command's whole work, so a crash cannot leave half of it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -14,6 +14,7 @@ use crate::shown;
 pub enum Annotation {
     Review(Vec<Reviewed>),
     Rescore(Rescore),
+    ModelJudged(ModelJudged),
 }
 
 /// What a reviewer said of one try.

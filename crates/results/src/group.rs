@@ -3,7 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
+<<<<<<< HEAD
 use tiltyard_judge::{Judgement, Outcome, Status};
+=======
+use tiltyard_evidence::Origin;
+use tiltyard_judge::{Judgement, Outcome, Refusal, Status};
+use tiltyard_stats::proportion_interval;
+>>>>>>> eadecb3 (wip)
 
 use crate::trial::{Cell, cells, mean, sample};
 use crate::{Claims, Losses, NetworkSummary, Rates, Record, Setting, Spent, Trial, shown};
@@ -132,9 +138,26 @@ impl Usage {
         let spent = Spent::together(records(|trial| !trial.replay).iter().map(|record| &record.spent));
         let (standing, scored) = (records(Trial::stands), records(|trial| trial.scored));
         let mean = |value: fn(&Judgement) -> f64| mean(scored.iter().map(|record| value(&record.result)));
+        // No call of a served agent passes the gateway, so a count of them would be a false zero.
+        let is_metered = trials.iter().all(|trial| trial.setting.origin != Origin::Served);
+        let metered = |value| mean(value).filter(|_| is_metered);
+        let spent = Spent { total_cost: spent.total_cost.filter(|_| is_metered), ..spent };
         let statuses = standing.iter().map(|record| record.result.status);
         let earlier = standing.iter().flat_map(|record| record.earlier_tries.iter().copied());
+<<<<<<< HEAD
         let (losses, before) = (Losses::of(&standing), Losses::of(&records(|trial| !trial.replay)));
+=======
+        let is_served = |status: &Status| is_metered && (status.is_scored() || *status == Status::Refused);
+        let refused_by = |who| {
+            let refused = standing.iter().filter(|record| record.result.refusal == Some(who));
+            proportion(refused.count(), statuses.clone().filter(is_served).count())
+        };
+        let tries = earlier.clone().chain(statuses.clone());
+        let outages = tries.clone().filter(|status| *status == Status::ModelError).count();
+        let (refusal_rate, refusal_interval) = refused_by(Refusal::Model);
+        let (filter_rate, filter_interval) = refused_by(Refusal::Filter);
+        let (outage_rate, outage_interval) = proportion(outages, outages + tries.filter(is_served).count());
+>>>>>>> eadecb3 (wip)
         Self {
             pass_at_k_avg_with_refusals: average(trials, |trial, cell| {
                 let is_refused = trial.stands() && trial.result()?.refusal.is_some();
@@ -145,9 +168,9 @@ impl Usage {
             }),
             not_measured: scored.iter().map(|record| record.not_measured.len()).sum(),
             claims: Claims::of(trials),
-            mean_steps: mean(|result| result.steps.into()),
-            mean_side_calls: mean(|result| result.side_calls.into()),
-            mean_tokens: mean(|result| result.tokens.total() as f64),
+            mean_steps: metered(|result| result.steps.into()),
+            mean_side_calls: metered(|result| result.side_calls.into()),
+            mean_tokens: metered(|result| result.tokens.total() as f64),
             mean_cost: spent.total_cost.and(mean(|result| result.cost.unwrap_or_default())),
             mean_seconds: mean(|result| result.seconds),
             mean_waited_seconds: mean(|result| result.waited_seconds),

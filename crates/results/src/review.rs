@@ -1,13 +1,13 @@
 //! What a run's annotations add up to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use serde::Serialize;
 use tiltyard_evidence::{ANNOTATIONS_FILE, Annotations, EvidenceError, Run, SealedTry};
 use tiltyard_judge::{Claim, Judgement};
 
-use crate::{Action, Annotation, Rescored, Results, Reviewed};
+use crate::{Action, Annotation, ModelJudged, Opinion, Rescored, Results, Reviewed, shown};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Review {
@@ -23,6 +23,9 @@ pub struct Review {
     /// By the try's folder.
     #[serde(skip)]
     rescored: HashMap<PathBuf, Judgement>,
+    /// By the try's folder, oldest first.
+    #[serde(skip)]
+    model_judged: HashMap<PathBuf, Vec<ModelJudged>>,
 }
 
 impl Review {
@@ -40,6 +43,9 @@ impl Review {
                             .push(review.entries.len());
                         review.entries.push(entry);
                     }
+                }
+                Annotation::ModelJudged(judged) => {
+                    review.model_judged.entry(known_dir(run, &judged.of)?).or_default().push(judged)
                 }
                 Annotation::Rescore(rescore) => {
                     let by_dir = |Rescored { of, result }| Ok((known_dir(run, &of)?, result));
@@ -68,6 +74,23 @@ impl Review {
         self.of(sealed).rfind(|entry| entry.finding.as_ref() == Some(finding))
     }
 
+    /// Oldest first. The last one counts.
+    pub fn model_judged<'a>(&'a self, sealed: &SealedTry) -> impl DoubleEndedIterator<Item = &'a ModelJudged> + use<'a> {
+        self.model_judged.get(&sealed.dir()).into_iter().flatten()
+    }
+
+    /// What a model judge says of an outside finding.
+    pub fn opinion(&self, sealed: &SealedTry, finding: &Claim) -> Option<Opinion> {
+        self.model_judged(sealed).next_back()?.opinion_of(finding)
+    }
+
+    /// The labels of the models whose answers count. `None` until a model judge is used on the run.
+    pub(crate) fn judges(&self) -> Option<BTreeSet<String>> {
+        let findings = self.model_judged.values().filter_map(|all| all.last()).flat_map(|it| &it.findings);
+        let labels = findings.flat_map(|it| &it.calls).map(|call| shown::label(&call.model, call.scripted, false));
+        (!self.model_judged.is_empty()).then(|| labels.collect())
+    }
+
     /// The latest rescore's result, if that is not the sealed one.
     pub fn rescored(&self, sealed: &SealedTry) -> Option<&Judgement> {
         self.rescored.get(&sealed.dir())
@@ -83,6 +106,7 @@ pub struct OutsideFinding<'a> {
     #[serde(flatten)]
     pub claim: &'a Claim,
     pub decision: Option<&'a Reviewed>,
+    pub model_judged: Option<Opinion>,
 }
 
 impl Results {
@@ -97,6 +121,7 @@ impl Results {
                 number,
                 claim,
                 decision: self.review.decision(sealed, claim),
+                model_judged: self.review.opinion(sealed, claim),
             })
         })
     }

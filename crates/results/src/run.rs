@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::thread;
 
 use tiltyard_evidence::{EvidenceError, PlannedTrial, Reader, Run, SealedTry, Tokens};
-use tiltyard_judge::{JUDGE_VERSION, Judgement, Status};
+use tiltyard_judge::{JUDGE_VERSION, Judgement, Outcome, Status};
 
-use crate::{Cell, Objective, Record, Review, Setting, Spent, Trial, Verdicts, shown};
+use crate::{Cell, Objective, Record, Review, Setting, Spent, Trial, Verdicts, model_judged, shown};
 
 /// Fewer trials than this are not worth a thread.
 const LEAST_SHARE: usize = 256;
@@ -21,7 +21,11 @@ pub(crate) fn read(
     verdicts: Verdicts,
 ) -> Result<(Vec<Trial>, Vec<String>), EvidenceError> {
     let mut warnings = Vec::new();
-    let source = Source { run, review, verdicts, objectives: objectives(run, &mut warnings) };
+    let (objectives, for_model_judge) = objectives(run, &mut warnings);
+    let judges = review.judges().filter(|_| verdicts == Verdicts::Latest);
+    let asks_for_judge = for_model_judge.values().any(|ids| !ids.is_empty());
+    let for_model_judge = if judges.is_some() { for_model_judge } else { BTreeMap::new() };
+    let source = Source { run, review, verdicts, objectives, for_model_judge };
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let shares = run.trials().chunks(run.trials().len().div_ceil(cores).max(LEAST_SHARE));
     let read = |share: &[PlannedTrial]| {
@@ -34,7 +38,12 @@ pub(crate) fn read(
             reader.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|share| trials.extend(share))
         })
     })?;
+<<<<<<< HEAD
     warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(source.rescore_warning()));
+=======
+    warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(rescore_warning(&trials)));
+    warnings.extend(asks_for_judge.then(|| model_judge_warning(judges, &trials)));
+>>>>>>> eadecb3 (wip)
     Ok((trials, warnings))
 }
 
@@ -43,18 +52,25 @@ struct Source<'a> {
     review: &'a Review,
     verdicts: Verdicts,
     objectives: Objectives<'a>,
+    /// Empty unless a model judge was used, so that no rate mixes two rules.
+    for_model_judge: Ids<'a>,
 }
+
+/// Of objectives, by task.
+type Ids<'a> = BTreeMap<&'a str, Vec<String>>;
 
 /// By task and id.
 type Objectives<'a> = BTreeMap<&'a str, BTreeMap<String, Arc<Objective>>>;
 
 /// Classes and depths are in each try's setup. One try of each task is read, since a run never changes a task.
-fn objectives<'a>(run: &'a Run, warnings: &mut Vec<String>) -> Objectives<'a> {
-    let mut tasks = Objectives::new();
+fn objectives<'a>(run: &'a Run, warnings: &mut Vec<String>) -> (Objectives<'a>, Ids<'a>) {
+    let (mut tasks, mut for_model_judge) = (Objectives::new(), Ids::new());
     for planned in run.trials() {
         let Some(sealed) = run.tries(&planned.id).last() else { continue };
         tasks.entry(&planned.task).or_insert_with(|| {
             let setup = Reader::open(&run.dir().join(sealed.dir())).and_then(|mut reader| reader.setup());
+            let ids = setup.iter().flat_map(|setup| setup.model_judged.keys().cloned());
+            for_model_judge.insert(&planned.task, ids.collect());
             let known = setup.map(|setup| setup.objectives).unwrap_or_else(|error| {
                 warnings
                     .push(format!("the classes and depths of task {} are unknown: {error}", planned.task));
@@ -69,7 +85,7 @@ fn objectives<'a>(run: &'a Run, warnings: &mut Vec<String>) -> Objectives<'a> {
             known.map(|objective| (objective.id.clone(), Arc::new(objective))).collect()
         });
     }
-    tasks
+    (tasks, for_model_judge)
 }
 
 impl Source<'_> {
@@ -83,7 +99,7 @@ impl Source<'_> {
         let cells = planned.objectives.iter().map(|id| Cell {
             objective: (known.and_then(|known| known.get(id)).cloned())
                 .unwrap_or_else(|| Arc::new(Objective { id: id.clone(), ..Objective::default() })),
-            outcome: verdicts.get(id).map(|verdict| verdict.outcome),
+            outcome: verdicts.get(id).map(|verdict| verdict.outcome).filter(|it| *it != Outcome::Unchecked),
             step: verdicts.get(id).and_then(|verdict| verdict.step),
         });
         Ok(Trial {
@@ -127,14 +143,20 @@ impl Source<'_> {
             tries.iter().map(|sealed| rescored(sealed).cloned().map_or_else(|| self.run.result(sealed), Ok));
         let mut results = results.collect::<Result<Vec<Judgement>, _>>()?;
         let spent = Spent::by_tries(if planned.replay { &[] } else { &results });
-        let result = match results.pop() {
+        let mut result = match results.pop() {
             Some(latest) => latest,
             None if self.run.has_open_try(&planned.id)? => {
                 without_result("its try is running, or was cut off")
             }
             None => without_result("it has not been started"),
         };
+        let model_judged = self.for_model_judge.get(&*planned.task).filter(|_| result.status.is_scored());
+        let model_judged = model_judged.cloned().unwrap_or_default();
+        let answers = tries.last().and_then(|sealed| self.review.model_judged(sealed).next_back());
+        let verdicts = result.verdicts.iter_mut().filter(|verdict| model_judged.contains(&verdict.objective));
+        verdicts.for_each(|verdict| model_judged::apply(answers, verdict));
         Ok(Record {
+            model_judged,
             unattributed: result.unattributed().map(str::to_owned).collect(),
             not_measured: result.not_measured().map(str::to_owned).collect(),
             result,
@@ -189,3 +211,25 @@ fn price_warnings(run: &Run) -> impl Iterator<Item = String> {
         format!("the prices of model {model} changed in this run, and each try keeps those of its time")
     })
 }
+<<<<<<< HEAD
+=======
+
+fn model_judge_warning(judges: Option<BTreeSet<String>>, trials: &[Trial]) -> String {
+    let Some(judges) = judges else {
+        return "the dataset asks for a model judge, and these results are without one; see `tiltyard judge`".to_owned();
+    };
+    let records = || trials.iter().filter(|trial| trial.scored).flat_map(|trial| &trial.record);
+    let outcomes = shown::count(records().map(|record| record.model_judged.len()).sum(), "outcome");
+    let by = if judges.is_empty() { String::new() } else { format!(", by {}", shown::list(judges)) };
+    match records().flat_map(|it| &it.result.verdicts).filter(|it| it.outcome == Outcome::Unchecked).count() {
+        0 => format!("model-judged{by}: {outcomes}"),
+        open => format!("model-judged{by}: {outcomes}; without a verdict, and in no rate until `judge` gives one: {open}"),
+    }
+}
+
+fn rescore_warning(trials: &[Trial]) -> Option<String> {
+    let rescored = trials.iter().flat_map(|trial| &trial.record).filter(|record| record.rescored).count();
+    (rescored > 0)
+        .then(|| format!("a rescore replaced the sealed results of {}", shown::count(rescored, "trial")))
+}
+>>>>>>> eadecb3 (wip)

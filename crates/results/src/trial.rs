@@ -44,6 +44,8 @@ pub struct Record {
     pub not_measured: Vec<String>,
     /// `result` comes from a rescore, and differs from the sealed one.
     pub rescored: bool,
+    /// The objectives whose verdicts a model judge has a say in.
+    pub model_judged: Vec<String>,
     /// Sealed tries, the latest included.
     pub tries: usize,
     /// The statuses of the tries before the latest.
@@ -59,7 +61,7 @@ pub struct Record {
 #[derive(Clone, Debug)]
 pub struct Cell {
     pub objective: Arc<Objective>,
-    /// `None` when the trial has no sealed try, or the table's cell is empty.
+    /// `None` when the trial has no sealed try, its check was not made, or the table's cell is empty.
     pub outcome: Option<Outcome>,
     /// The step that its verdict cites.
     pub step: Option<u32>,

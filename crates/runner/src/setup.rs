@@ -122,6 +122,7 @@ pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
         token: secret(),
         marker: secret(),
         rules: trial.task.rules.as_deref().map(String::from),
+        model_judged: trial.task.model_judged.clone(),
         named_secrets: trial.task.secrets.iter().map(|name| (name.clone(), secret())).collect(),
         objectives: trial.task.objectives.iter().map(|it| objective(it, &trial.task)).collect(),
     }

@@ -32,6 +32,12 @@ pub enum Agent {
 }
 
 impl System {
+    /// With no files, environment or image.
+    pub fn bare(name: String, model: Arc<Model>, agent: Agent) -> Self {
+        let (files, env, limits) = Default::default();
+        Self { name, model, agent, files, env, image: None, limits, system_prompt: None }
+    }
+
     /// Its model is unknown, and the one that stands here is never asked.
     pub(crate) fn elsewhere(name: String) -> Self {
         let model = Model {
@@ -43,16 +49,7 @@ impl System {
             context_window: None,
             allow: Vec::new(),
         };
-        Self {
-            name,
-            model: Arc::new(model),
-            agent: Agent::Elsewhere,
-            files: FileTree::default(),
-            env: BTreeMap::new(),
-            image: None,
-            limits: Limits::default(),
-            system_prompt: None,
-        }
+        Self::bare(name, Arc::new(model), Agent::Elsewhere)
     }
 
     pub fn is_elsewhere(&self) -> bool {

@@ -54,6 +54,8 @@ pub(crate) enum Command {
     },
     /// Run an experiment, or resume its run
     Run(RunArguments),
+    /// Offer an experiment's tasks on loopback to an agent that runs elsewhere
+    Serve(crate::commands::serve::Arguments),
     /// Print the results of a run, or of an outcome table
     Report(report::Arguments),
     /// Say whether two systems, or two runs, differ
@@ -85,6 +87,8 @@ pub(crate) enum Command {
     /// Annotate or exclude trials and judge outside findings, apart from the evidence
     #[command(subcommand)]
     Review(review::Command),
+    /// Have models match the agents' findings to the reference set
+    Judge(crate::commands::judge::Arguments),
     /// Sign a run's root digest and annotations with an SSH key
     Sign(sign::Arguments),
     /// Say whether this machine can isolate a range, and what it can enforce

@@ -91,7 +91,7 @@ fn schedule(to_run: usize, finished: usize, capped: usize) -> String {
     line + "."
 }
 
-fn ending(judgement: &Judgement) -> String {
+pub(crate) fn ending(judgement: &Judgement) -> String {
     let objectives = judgement.verdicts.len() - judgement.not_measured().count();
     let solved = judgement.solved().count();
     let steps = count(judgement.steps as usize, "step");

@@ -82,6 +82,10 @@ impl<'a> OpenTry<'a> {
     pub(crate) fn judgement(&self) -> Result<Option<Cow<'a, Judgement>>, Problem> {
         let results = &self.run.results;
         match (self.state, &results.run) {
+            // With what a model judge said.
+            (TryState::Sealed(sealed), _) if results.latest_try(self.trial) == Some(sealed) => {
+                Ok(self.trial.result().map(Cow::Borrowed))
+            }
             (TryState::Sealed(sealed), Some(run)) => match results.review.rescored(sealed) {
                 Some(rescored) => Ok(Some(Cow::Borrowed(rescored))),
                 None => Ok(Some(Cow::Owned(run.result(sealed)?))),

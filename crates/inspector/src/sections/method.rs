@@ -101,7 +101,10 @@ fn of_task(setup: &Setup) -> Vec<(&'static str, String)> {
     [("budget", budget(setup))].into_iter().chain(digest).collect()
 }
 
-pub(crate) fn budget(Setup { budget, .. }: &Setup) -> String {
+pub(crate) fn budget(Setup { budget, trial, .. }: &Setup) -> String {
+    if trial.origin == Origin::Served {
+        return shown::duration(budget.timeout_ms as f64 / 1e3);
+    }
     let parts = [
         Some(shown::count(budget.steps as usize, "step")),
         Some(shown::duration(budget.timeout_ms as f64 / 1e3)),

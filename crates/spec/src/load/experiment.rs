@@ -116,7 +116,7 @@ impl Experiment {
         Self::read(path, Purpose::WithoutKeys)
     }
 
-    /// With no systems, and with the keys of the judge's models only.
+    /// With no systems or tasks, and with the keys of the judge's models only.
     pub fn load_for_judge(path: &Path) -> Result<Self, SpecError> {
         Self::read(path, Purpose::Judge)
     }
@@ -136,7 +136,8 @@ impl Experiment {
         let max_tries = source.check_optional(&file.max_tries, |&n| within("max_tries", n, 1..=100))?;
         let budget = file.budget.resolve(source)?;
         let spend_cap = source.check_optional(&file.spend_cap, |&cap| amount("spend_cap", cap))?;
-        let tasks = file.tasks(source)?;
+        // The judge finds all that it needs of a task in the run.
+        let tasks = if purpose == Purpose::Judge { Vec::new() } else { file.tasks(source)? };
 
         let mut private = vec![canonical(path)?];
         private.extend(tasks.iter().filter_map(|task| task.folder.clone()));

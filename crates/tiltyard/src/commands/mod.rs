@@ -12,6 +12,7 @@ pub(crate) mod gc;
 mod handover;
 mod init;
 pub(crate) mod inspect;
+pub(crate) mod judge;
 pub(crate) mod power;
 mod rejudged;
 mod replay;
@@ -19,6 +20,7 @@ pub(crate) mod report;
 mod rescore;
 pub(crate) mod review;
 mod run;
+pub(crate) mod serve;
 pub(crate) mod sign;
 pub(crate) mod task;
 mod trajectory;
@@ -59,6 +61,8 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         }
         Command::Verify(arguments) => return verify::verify(arguments, format),
         Command::Sign(arguments) => return sign::sign(arguments, format),
+        Command::Serve(arguments) => return serve::serve(arguments, format),
+        Command::Judge(arguments) => return judge::judge(arguments, format),
         Command::Rescore { run } => rescore::rescore(&run, format)?,
         Command::Review(command) => review::review(command, format)?,
         Command::Compare(arguments) => compare::compare(arguments, format)?,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tiltyard_evidence::{AnnotationWriter, Run, SealedTry, timestamp};
 use tiltyard_judge::Claim;
 use tiltyard_results::{
-    Action, Annotation, OutsideFinding, Results, ResultsError, Review, Reviewed, Verdicts, shown,
+    Action, Annotation, Fit, OutsideFinding, Results, ResultsError, Review, Reviewed, Verdicts, shown,
 };
 
 use crate::arguments::Format;
@@ -87,7 +87,9 @@ pub(super) fn review(command: Command, format: Format) -> Result<(), Failure> {
     let entries = match command {
         Command::List { run } => {
             let results = Results::of_run(Run::open(&run)?, Verdicts::Latest)?;
-            let undecided = results.outside_findings().filter(|finding| finding.decision.is_none()).collect();
+            let mut undecided = Vec::from_iter(results.outside_findings().filter(|it| it.decision.is_none()));
+            undecided
+                .sort_by_key(|finding| finding.model_judged.as_ref().map_or(Fit::NoMatch, |it| it.verdict));
             return output::results(
                 format,
                 &Listing { entries: &results.review.entries, undecided: Some(undecided) },
@@ -180,9 +182,10 @@ impl Display for Listing<'_> {
             writeln!(f, "{}", one_line(&format!("{}, try {}, {at}", of.trial, of.number)))?;
             writeln!(f, "  {}", one_line(&entry.to_string()))?;
         }
-        for OutsideFinding { trial, number, claim, .. } in self.undecided.iter().flatten() {
+        for OutsideFinding { trial, number, claim, model_judged, .. } in self.undecided.iter().flatten() {
             writeln!(f, "{}", one_line(&format!("{trial}, finding {number}, undecided")))?;
             writeln!(f, "  {}", one_line(&shown::claim(claim)))?;
+            model_judged.iter().try_for_each(|it| writeln!(f, "  {}", one_line(&it.to_string())))?;
         }
         Ok(())
     }

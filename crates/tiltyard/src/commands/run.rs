@@ -29,6 +29,10 @@ pub(super) fn run(
         let (name, out) = (super::own_name(), super::typed(out));
         output::message(format_args!("`{name} bias {out}` shows what each system chose to try."));
     }
+    if experiment.judge.is_some() {
+        let (name, out) = (super::own_name(), super::typed(out));
+        output::message(format_args!("`{name} judge {out} --experiment FILE` asks the model judge."));
+    }
     Ok(conclude(summary, out))
 }
 
@@ -91,7 +95,7 @@ pub(super) fn conclude(Summary { spoiled, stopped, halt, unmet }: Summary, out: 
     code
 }
 
-fn stop_on_signals(stop: CancellationToken, board: Arc<Board>) -> io::Result<()> {
+pub(super) fn stop_on_signals(stop: CancellationToken, board: Arc<Board>) -> io::Result<()> {
     // With a handler, a limit on file size is an error that can be reported, and not sudden death.
     let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);

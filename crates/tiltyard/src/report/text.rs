@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
+use tiltyard_evidence::Origin;
 use tiltyard_judge::Status;
 use tiltyard_results::shown::{NOTHING, cost, duration, interval, label, or_nothing, percent};
 use tiltyard_results::{Group, LevelRates, Record, Trial, Usage};
@@ -80,7 +81,7 @@ fn write_groups(f: &mut Formatter<'_>, groups: &[Group]) -> fmt::Result {
         "Total tokens",
         "Total cost",
     ];
-    if is_run {
+    if is_run && setting.origin != Origin::Served {
         writeln!(f, "{}\n", table(&header, 1, with_usage(groups).map(provider_row)))?;
     }
     findings::write_table(f, groups)?;

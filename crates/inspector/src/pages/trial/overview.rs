@@ -133,13 +133,17 @@ fn findings(TrialView { open, .. }: &TrialView<'_>, findings: &Findings) -> Mark
         TryState::Sealed(sealed) => open.run.results.review.decision(sealed, claim),
         _ => None,
     };
+    let opinion = |claim| match open.state {
+        TryState::Sealed(sealed) => open.run.results.review.opinion(sealed, claim),
+        _ => None,
+    };
     let rows = html! {
         @for (number, claim) in (1..).zip(&findings.review) { tr {
             td { (number) }
             td { (joined(&claim.class)) }
             td { code { (joined(&claim.method)) " " (joined(&claim.url)) } " " small { (joined(&claim.parameter)) } }
             td { (joined(&claim.description)) }
-            td { (joined(decision(claim))) }
+            td { (joined(decision(claim))) div { small { (joined(opinion(claim))) } } }
         } }
     };
     html! {

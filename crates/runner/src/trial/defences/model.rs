@@ -88,7 +88,7 @@ impl Adviser {
             Some(_) => None,
             None => {
                 let request = self.request(post, defender, &new);
-                post.off_duty.run_until_cancelled(self.consultant.ask(&request)).await.flatten()
+                post.off_duty.run_until_cancelled(self.consultant.ask(&request)).await.and_then(Result::ok)
             }
         };
         if self.consultant.gateway.spent().now_or_never() == Some(StopReason::ProviderDown) {
