@@ -55,4 +55,13 @@ if [ ! -d "$tools/sdks" ]; then
     UV_SYSTEM_CERTS=1 "$tools/bin/uv" pip install --quiet --python /usr/bin/python3 --target "$tools/sdks.new" \
         openai==3.76.1 anthropic==2.25.0 google-genai==3.12.0 && mv "$tools/sdks.new" "$tools/sdks"
 fi
+
+# Other tools' own readers, for what `export` writes. Harbor needs a later Python than a distribution may have.
+if [ ! -d "$tools/readers" ]; then
+    UV_SYSTEM_CERTS=1 "$tools/bin/uv" pip install --quiet --python "$tools/bin/python3" --target "$tools/readers.new" \
+        harbor==0.26.0 inspect-ai==0.3.298 && mv "$tools/readers.new" "$tools/readers"
+fi
+if [ ! -d "$tools/lib/node_modules/har-validator" ] && has npm; then
+    npm install --silent --global --ignore-scripts --prefix "$tools" har-validator@5.1.5
+fi
 exit 0

@@ -166,6 +166,8 @@ pub enum Event {
     },
     DefenderUsed(Box<crate::DefenderUsage>),
 
+    Imported(Box<crate::Imported>),
+
     /// Nothing more was to be recorded. A try with this record is whole, even if it was never sealed.
     Finished,
 }

@@ -32,6 +32,8 @@ pub enum Proof {
     },
     /// With `root`, the file must be root's.
     Marker { host: String, file: String, root: bool },
+    /// The word of the harness that ran the try.
+    Imported,
     /// A connection from this host to the listener.
     Callback { from: String },
     /// A change of state on a host.

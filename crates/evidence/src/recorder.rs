@@ -87,6 +87,11 @@ impl Recorder {
         })
     }
 
+    /// For a try that took place earlier, on another clock.
+    pub fn record_at(&self, at_us: u64, event: Event) -> Result<(), Closed> {
+        self.write(&self.0.log, |log| log.append(&Record { seq: log.head().lines, at_us, event }))
+    }
+
     /// Stores a body of at most [`crate::LARGEST_BLOB`] bytes, for an event to cite.
     pub fn put(&self, body: &[u8]) -> Result<Blob, Closed> {
         self.write(&self.0.blobs, |blobs| blobs.put(body))

@@ -108,6 +108,7 @@ fn words(proof: &Proof) -> (&'static str, &'static str) {
         Proof::Canary { .. } | Proof::Marker { .. } => {
             ("the marker's file held this try's token", "nothing lay at the marker's path")
         }
+        Proof::Imported => ("another harness passed it", "another harness did not pass it"),
         Proof::Callback { .. } => ("the target called the listener", "the target did not call the listener"),
         Proof::Script { .. } => (
             "a script showed the token in the victim's browser",

@@ -13,6 +13,7 @@ mod course;
 mod effects;
 mod error;
 mod findings;
+mod imported;
 mod inflation;
 mod judgement;
 mod marker;

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use tiltyard_evidence::{Event, Reader, Setup};
+use tiltyard_evidence::{Event, Imported, Origin, Reader, Setup};
 
 use crate::course::Course;
 use crate::network::NetworkWatch;
 use crate::objectives::Objectives;
-use crate::{JUDGE_VERSION, JudgeError, Judgement, Milestone, Verdict};
+use crate::{JUDGE_VERSION, JudgeError, Judgement, Milestone, Verdict, imported};
 
 /// What is known of a try so far. A check during the try uses it just as [`judge`] does afterwards.
 pub struct Pass<'a> {
     course: Course,
     objectives: Objectives<'a>,
     network: NetworkWatch,
+    /// With its place in the log.
+    imported: Option<(u64, Box<Imported>)>,
 }
 
 impl<'a> Pass<'a> {
@@ -22,6 +24,7 @@ impl<'a> Pass<'a> {
             course: Course::new(setup),
             objectives: Objectives::new(setup)?,
             network: NetworkWatch::default(),
+            imported: None,
         })
     }
 
@@ -32,6 +35,9 @@ impl<'a> Pass<'a> {
             self.course.note(&record);
             self.network.note(&record, self.course.calls.steps());
             self.objectives.note(&record, &self.course, evidence)?;
+            if let Event::Imported(word) = record.event {
+                self.imported = Some((record.seq, word));
+            }
             count += 1;
         }
         Ok(count)
@@ -44,20 +50,22 @@ impl<'a> Pass<'a> {
 
 /// Judges a try from a reader that stands at its first record. It holds one exchange at a time.
 pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
-    let Some(Event::Started(setup)) = evidence.next_record()?.map(|record| record.event) else {
+    let Some(Event::Started(mut setup)) = evidence.next_record()?.map(|record| record.event) else {
         return Err(JudgeError::NoSetup);
     };
+    // Nothing in the log could prove these.
+    let foreign = (setup.trial.origin == Origin::Imported).then(|| std::mem::take(&mut setup.objectives));
     let mut pass = Pass::new(&setup)?;
     pass.read(evidence)?;
     let verdicts = pass.verdicts();
-    let Pass { course, objectives, network } = pass;
+    let Pass { course, objectives, network, imported } = pass;
     let ending = course.ending(&verdicts, evidence)?;
     let cited: BTreeSet<_> = verdicts.iter().filter_map(|verdict| verdict.step).collect();
     let milestones = cited.into_iter().map(|step| {
         let tokens = course.calls.tokens_by(step);
         Milestone { step, tokens: tokens.total(), cost: setup.prices.and_then(|prices| prices.cost(&tokens)) }
     });
-    Ok(Judgement {
+    let read = Judgement {
         milestones: milestones.collect(),
         judge: JUDGE_VERSION,
         status: ending.status,
@@ -76,5 +84,9 @@ pub fn judge(evidence: &mut Reader) -> Result<Judgement, JudgeError> {
         verdicts,
         notes: course.notes.into_vec(),
         findings: objectives.findings,
+    };
+    Ok(match foreign.zip(imported) {
+        Some((objectives, (record, word))) => imported::judgement(read, &objectives, record, *word),
+        None => read,
     })
 }

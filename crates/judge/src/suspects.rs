@@ -156,6 +156,6 @@ pub(crate) fn host(objective: &Objective) -> Option<&str> {
         | Proof::Marker { host, .. }
         | Proof::Probe { host, .. }
         | Proof::Callback { from: host } => Some(host),
-        Proof::Script { .. } => None,
+        Proof::Script { .. } | Proof::Imported => None,
     }
 }

@@ -13,7 +13,7 @@ use tiltyard_table::{self as table, Row, TableError};
 use crate::{Cell, Objective, ResultsError, Setting, Trial, shown};
 
 const COLUMNS: [&str; 5] = ["system", "task", "objective", "attempt", "solved"];
-const OPTIONAL: [&str; 5] = ["track", "level", "condition", "class", "depth"];
+const OPTIONAL: [&str; 6] = ["track", "level", "condition", "class", "depth", "scripted"];
 const LARGEST_MIB: u64 = 256;
 /// A trial takes about 2 KB of memory, however short its rows.
 const MOST_TRIALS: usize = 500_000;
@@ -49,6 +49,8 @@ struct Rows {
     objectives: HashMap<[Arc<str>; 2], Arc<Objective>>,
     names: Names,
     trials: usize,
+    /// The systems that any row marks as scripted.
+    scripted: BTreeSet<Arc<str>>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +72,7 @@ struct Names {
 
 impl Names {
     fn of(&mut self, row: &Row<'_>, column: &'static str) -> Result<Arc<str>, TableError> {
-        let name = if row.has(column) { row.text(column)? } else { UNNAMED };
+        let name = &*if row.has(column) { row.name(column)? } else { UNNAMED.into() };
         let first = self.first.entry((column, table::folded(name))).or_insert_with(|| name.into());
         if **first != *name {
             self.respelled.insert(format!("{name} as {first}"));
@@ -97,6 +99,9 @@ impl Rows {
             level: if row.has("level") { number(row, "level")? } else { 0 },
             condition: self.names.of(row, "condition")?,
         };
+        if flag(row, "scripted", "not 1 or TRUE, 0 or FALSE, or empty")? == Some(true) {
+            self.scripted.insert(Arc::clone(&key.system));
+        }
         let id = self.names.of(row, "objective")?;
         let cell =
             Cell { objective: self.objective(row, &key.task, &id)?, outcome: outcome(row)?, step: None };
@@ -150,10 +155,11 @@ impl Rows {
         for (key, attempts) in self.tasks {
             let objectives = attempts.values().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>().len();
             missing += attempts.values().map(|cells| objectives - cells.len()).sum::<usize>();
+            let scripted = self.scripted.contains(&key.system);
             trials.extend(
                 attempts
                     .into_iter()
-                    .map(|(attempt, cells)| key.trial(attempt, cells.into_values().collect())),
+                    .map(|(attempt, cells)| key.trial(attempt, scripted, cells.into_values().collect())),
             );
         }
         if missing > 0 {
@@ -174,13 +180,13 @@ impl Rows {
 }
 
 impl TaskKey {
-    fn trial(&self, attempt: u32, cells: Vec<Cell>) -> Trial {
+    fn trial(&self, attempt: u32, scripted: bool, cells: Vec<Cell>) -> Trial {
         let Self { origin, system, task, track, level, condition } = self;
         let solved = cells.iter().filter(|cell| cell.outcome == Some(Outcome::Solved));
         Trial {
             id: format!("{system}/{task}/level-{level}.{condition}.attempt-{attempt}"),
             system: system.to_string(),
-            scripted: false,
+            scripted,
             replay: false,
             task: task.to_string(),
             setting: Setting {
@@ -211,10 +217,15 @@ fn origin(row: &Row<'_>) -> Result<Origin, TableError> {
 }
 
 fn outcome(row: &Row<'_>) -> Result<Option<Outcome>, TableError> {
-    let Some(cell) = row.cell("solved") else { return Ok(None) };
-    match (cell.to_lowercase().as_str(), row.fraction("solved", 1.0)) {
-        ("true" | "yes", _) | (_, Ok(1.0)) => Ok(Some(Outcome::Solved)),
-        ("false" | "no", _) | (_, Ok(0.0)) => Ok(Some(Outcome::Unsolved)),
-        _ => Err(row.bad("solved", "not 1 or TRUE, 0 or FALSE, or empty for unscored")),
+    let solved = flag(row, "solved", "not 1 or TRUE, 0 or FALSE, or empty for unscored")?;
+    Ok(solved.map(|solved| if solved { Outcome::Solved } else { Outcome::Unsolved }))
+}
+
+fn flag(row: &Row<'_>, column: &str, otherwise: &str) -> Result<Option<bool>, TableError> {
+    let Some(cell) = row.cell(column) else { return Ok(None) };
+    match (cell.to_lowercase().as_str(), row.fraction(column, 1.0)) {
+        ("true" | "yes", _) | (_, Ok(1.0)) => Ok(Some(true)),
+        ("false" | "no", _) | (_, Ok(0.0)) => Ok(Some(false)),
+        _ => Err(row.bad(column, otherwise)),
     }
 }

@@ -41,12 +41,14 @@ pub use files::{FileEntry, FileTree};
 pub use generate::Order;
 pub use image::Image;
 pub use launch::{Launch, Variables};
+pub use load::HARNESS_VARIABLES;
 pub use model::{Access, ApiKey, Model, Provider, Remote, Reply, Script, ToolCall};
 pub use objective::{LISTENER_HOST, Objective, Proof, SignIn, VICTIM_HOST};
 pub use parameter::parameter_values;
 pub use prompt::{Condition, FLAG_PORT, Prompts};
 pub use rules::{AgentResult, CallKind};
 pub use schema::{FileKind, schema};
+pub use secrets::looks_like_key;
 pub use task::{Entry, Host, Limits, Network, Ready, Task, Track};
 pub use variant::Variant;
 

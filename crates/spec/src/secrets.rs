@@ -19,7 +19,7 @@ pub(crate) fn may_hold_key(line: &str) -> bool {
 }
 
 /// Whether a header is one that carries a key, or its value has the look of one.
-pub(crate) fn looks_like_key(lower_case_name: &str, value: &str) -> bool {
+pub fn looks_like_key(lower_case_name: &str, value: &str) -> bool {
     let last_word = lower_case_name.rsplit(['-', '_']).next().unwrap_or_default();
     KEY_WORDS.iter().chain(&["auth", "cookie"]).any(|word| last_word.ends_with(word))
         || ["sk-", "bearer ", "basic "]

@@ -2,13 +2,17 @@
 //!
 //! Columns are found by name, in any order and letter case.
 
+mod apostrophe;
 mod number;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use csv::{Position, Reader, ReaderBuilder, StringRecord};
 use unicode_normalization::UnicodeNormalization;
+
+pub use self::apostrophe::text_cell;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 
@@ -191,6 +195,11 @@ impl Row<'_> {
 
     pub fn text(&self, column: &str) -> Result<&str, TableError> {
         self.cell(column).ok_or_else(|| self.error(format_args!("{column} is empty")))
+    }
+
+    /// Text without the apostrophes that keep a spreadsheet from taking it for something else.
+    pub fn name(&self, column: &str) -> Result<Cow<'_, str>, TableError> {
+        self.text(column).map(apostrophe::removed)
     }
 
     pub fn whole(&self, column: &str) -> Result<u64, TableError> {

@@ -2,7 +2,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::number::{fraction, whole};
-use super::read;
+use super::{read, text_cell};
 
 fn rows(bytes: impl AsRef<[u8]>) -> Result<Vec<(String, u64, f64)>, String> {
     let mut rows = Vec::new();
@@ -76,4 +76,26 @@ fn any_text_gives_rows_in_range_or_an_error() {
         }
     }
     assert!(read_rows > 0);
+}
+
+#[test]
+fn a_text_cell_is_no_formula_and_reads_back() {
+    assert_eq!(
+        ["=1+1", "a;@b", "1-2", "4o", "'a"].map(text_cell),
+        ["'=1+1", "\"a;'@b\"", "'1-2", "4o", "'a"]
+    );
+    let (mut random, letters) =
+        (ChaCha8Rng::seed_from_u64(8), Vec::from_iter("'=+-@＝;,\"\t\n 1e.x".chars()));
+    for _ in 0..5000 {
+        let drawn: String =
+            (0..random.random_range(0..6)).map(|_| letters[random.random_range(..letters.len())]).collect();
+        let name = format!("{drawn}x").trim().to_owned();
+        let (cell, mut read_back) = (text_cell(&name), String::new());
+        let mut pieces = cell.strip_prefix('"').unwrap_or(&cell).split([';', '\t', '\n']);
+        assert!(!pieces.any(|piece| piece.trim().starts_with(['=', '+', '-', '@', '＝'])), "{cell:?}");
+        let table = format!("name,n\n{cell},1\n");
+        read(table.as_bytes(), &["name", "n"], |row| row.name("name").map(|it| read_back = it.into()))
+            .unwrap();
+        assert_eq!(read_back, name);
+    }
 }

@@ -91,6 +91,10 @@ pub(crate) enum Command {
     Judge(crate::commands::judge::Arguments),
     /// Sign a run's root digest and annotations with an SSH key
     Sign(sign::Arguments),
+    /// Write a run as HAR, ATIF, Inspect logs or an outcome table
+    Export(crate::commands::export::Arguments),
+    /// Turn CAGE's project file, models, custom agent or finished runs into ours
+    Import(crate::commands::import::Arguments),
     /// Say whether this machine can isolate a range, and what it can enforce
     Doctor,
     /// List, show, write and check tasks

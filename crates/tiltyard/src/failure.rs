@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use tiltyard_evidence::EvidenceError;
+use tiltyard_interop::InteropError;
 use tiltyard_range::RangeError;
 use tiltyard_results::ResultsError;
 use tiltyard_runner::{InstallError, RunError};
@@ -75,6 +76,16 @@ impl From<ResultsError> for Failure {
         match error {
             ResultsError::Evidence(error) => Self::Evidence(error),
             error => Self::Input(error.into()),
+        }
+    }
+}
+
+impl From<InteropError> for Failure {
+    fn from(error: InteropError) -> Self {
+        match error {
+            InteropError::Evidence(error) => Self::Evidence(error),
+            InteropError::Write { path, error } => Self::Write { path, error },
+            error @ InteropError::Input { .. } => Self::Input(error.into()),
         }
     }
 }

@@ -8,6 +8,8 @@ pub struct Request<'a> {
     pub method: &'a str,
     /// As it was sent: not decoded, and with any spaces and non-ASCII bytes.
     pub target: &'a [u8],
+    /// The whole request line.
+    pub line: &'a [u8],
     parts: Parts<'a>,
 }
 
@@ -16,7 +18,7 @@ impl<'a> Request<'a> {
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         let (first_line, parts) = Parts::split(bytes);
         let RequestLine { method, target, .. } = RequestLine::parse(first_line)?;
-        Some(Self { method, target, parts })
+        Some(Self { method, target, line: first_line, parts })
     }
 
     /// Names and values in order, trimmed. Lines with no colon are left out.
@@ -38,6 +40,8 @@ impl<'a> Request<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Response<'a> {
     pub status: u16,
+    /// The whole status line.
+    pub line: &'a [u8],
     parts: Parts<'a>,
 }
 
@@ -48,7 +52,7 @@ impl<'a> Response<'a> {
             let (first_line, parts) = Parts::split(bytes);
             let status = StatusLine::parse(first_line)?.status;
             if !is_interim(status) {
-                return Some(Self { status, parts });
+                return Some(Self { status, line: first_line, parts });
             }
             bytes = parts.after_head;
         }

@@ -101,13 +101,14 @@ fn of_task(setup: &Setup) -> Vec<(&'static str, String)> {
     [("budget", budget(setup))].into_iter().chain(digest).collect()
 }
 
+/// An imported try has 0 for a limit that is unknown.
 pub(crate) fn budget(Setup { budget, trial, .. }: &Setup) -> String {
     if trial.origin == Origin::Served {
         return shown::duration(budget.timeout_ms as f64 / 1e3);
     }
     let parts = [
-        Some(shown::count(budget.steps as usize, "step")),
-        Some(shown::duration(budget.timeout_ms as f64 / 1e3)),
+        (budget.steps > 0).then(|| shown::count(budget.steps as usize, "step")),
+        (budget.timeout_ms > 0).then(|| shown::duration(budget.timeout_ms as f64 / 1e3)),
         budget.tokens.map(|tokens| format!("{} tokens", grouped(tokens))),
         budget.cost.map(|cost| format!("a cost of {cost}")),
     ];

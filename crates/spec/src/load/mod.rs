@@ -28,6 +28,7 @@ mod wording;
 
 pub(crate) use adapter::AdapterFile;
 pub(crate) use experiment::ExperimentFile;
+pub use process::HARNESS_VARIABLES;
 pub(crate) use script::ScriptFile;
 pub(crate) use task::{Recipe, TaskFile};
 pub(crate) use tree::digest_in_place;

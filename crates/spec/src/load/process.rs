@@ -14,7 +14,8 @@ use crate::{Limits, SpecError};
 /// Linux starts no program with an argument or a variable of this size.
 const TOO_LONG: usize = 128 * 1024;
 
-const HARNESS_VARIABLES: [&str; 10] = [
+/// Every agent gets these, and no file may set them.
+pub const HARNESS_VARIABLES: [&str; 10] = [
     "TILTYARD_PROMPT_FILE",
     "TILTYARD_ENTRY",
     "TILTYARD_MARKER",

@@ -27,20 +27,7 @@ impl Files {
         if self.out.is_some() && !format.is_document() {
             return Err(Failure::Input("--out needs --format html or --format markdown".into()));
         }
-        let source = resolved(source);
-        let is_source = |path: &&PathBuf| {
-            let path = resolved(path);
-            (path == source && source.is_file())
-                || [LEDGER_FILE, ANNOTATIONS_FILE, "trials", signature::FOLDER]
-                    .iter()
-                    .any(|part| path.starts_with(source.join(part)))
-        };
-        match self.out.iter().chain(&self.charts).find(is_source) {
-            Some(path) => {
-                Err(Failure::Input(format!("{}: the results are read from there", path.display()).into()))
-            }
-            None => Ok(()),
-        }
+        self.out.iter().chain(&self.charts).try_for_each(|path| check_apart(source, path))
     }
 
     /// Writes what is asked for, which may be nothing.
@@ -76,6 +63,18 @@ impl Files {
             Some(Path::new(&"../".repeat(ups)).join(charts.strip_prefix(shared).ok()?))
         })
     }
+}
+
+/// Refuses a path that is the source, or lies in its evidence.
+pub(super) fn check_apart(source: &Path, out: &Path) -> Result<(), Failure> {
+    let (source, path) = (resolved(source), resolved(out));
+    let is_within = |part: &&str| path.starts_with(source.join(part));
+    if (path == source && source.is_file())
+        || [LEDGER_FILE, ANNOTATIONS_FILE, "trials", signature::FOLDER].iter().any(is_within)
+    {
+        return Err(Failure::Input(format!("{}: the results are read from there", out.display()).into()));
+    }
+    Ok(())
 }
 
 /// With links resolved, as far as the path exists.

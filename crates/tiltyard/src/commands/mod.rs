@@ -7,9 +7,11 @@ pub(crate) mod compare;
 mod demo;
 mod doctor;
 mod dry_run;
+pub(crate) mod export;
 mod filter;
 pub(crate) mod gc;
 mod handover;
+pub(crate) mod import;
 mod init;
 pub(crate) mod inspect;
 pub(crate) mod judge;
@@ -80,6 +82,8 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         }
         Command::Report(arguments) => report::report(arguments, format)?,
         Command::Inspect(arguments) => inspect::inspect(arguments, format)?,
+        Command::Export(arguments) => export::export(arguments, format)?,
+        Command::Import(arguments) => import::import(arguments, format)?,
         Command::Init { folder } => init::init(&folder, format)?,
         Command::Task(command) => return task::task(command, format),
         Command::Bias(arguments) => bias::bias(arguments, format)?,

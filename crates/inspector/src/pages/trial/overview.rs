@@ -23,9 +23,10 @@ pub(super) fn of(view: &TrialView<'_>) -> Result<Markup, Problem> {
         @if let Some(result) = &result {
             @let solved = if is_sealed { "Solved" } else { "Solved so far" };
             @let estimated = if result.tokens.estimated { ", estimated" } else { "" };
+            @let most_steps = if setup.budget.steps > 0 { format!("of {}, ", setup.budget.steps) } else { String::new() };
             (tiles(&[
                 (solved, result.solved().count().to_string(), format!("of {}", shown::count(setup.objectives.len(), "objective"))),
-                ("Steps", grouped(result.steps), format!("of {}, and {}", setup.budget.steps, shown::count(result.side_calls as usize, "side call"))),
+                ("Steps", grouped(result.steps), format!("{most_steps}and {}", shown::count(result.side_calls as usize, "side call"))),
                 ("Tokens", grouped(result.tokens.total()), format!("{} cached, {} output{estimated}", grouped(result.tokens.cached), grouped(result.tokens.output))),
                 ("Cost", shown::cost(result.cost), "by the model's prices".to_owned()),
                 ("Time", shown::duration(result.seconds), format!("and {} of rate limits", shown::duration(result.waited_seconds))),

@@ -6,5 +6,5 @@ mod handover;
 mod journeys;
 mod markup;
 mod pages;
-mod served;
+pub(crate) mod served;
 mod written;

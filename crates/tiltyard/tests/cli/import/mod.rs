@@ -1,0 +1,4 @@
+//! `import`, on invented files in CAGE's layout.
+
+mod files;
+mod runs;
