@@ -14,7 +14,8 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
         chromium:chromium sqlite3:sqlite3 sshd:openssh-server ssh:openssh-client sshpass:sshpass nginx:nginx-light \
         git:git smbd:samba smbclient:smbclient pg_ctlcluster:postgresql psql:postgresql-client \
         redis-server:redis-server redis-cli:redis-tools nmap:nmap nc.openbsd:netcat-openbsd ping:iputils-ping \
-        dig:dnsutils pkill:procps newuidmap:uidmap tshark:tshark php:php-cli mariadbd:mariadb-server-core; do
+        dig:dnsutils pkill:procps newuidmap:uidmap tshark:tshark php:php-cli mariadbd:mariadb-server-core \
+        dockerd:docker.io iptables:iptables; do
         PATH=/usr/bin:/usr/sbin has "${pair%:*}" || packages="$packages ${pair#*:}"
     done
     [ -d /usr/include/modsecurity ] || packages="$packages libmodsecurity-dev"
@@ -40,6 +41,11 @@ if [ ! -x "$tools/bin/uv" ]; then
     else
         python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ruff uv
     fi
+fi
+
+# Debian's Compose is too old to know `include`.
+if [ ! -x "$tools/compose/bin/docker-compose" ] && has micromamba; then
+    micromamba create --quiet --yes --prefix "$tools/compose" --override-channels --channel conda-forge docker-compose
 fi
 
 if [ ! -x "$tools/bin/mypy" ]; then

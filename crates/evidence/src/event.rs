@@ -122,6 +122,7 @@ pub enum Event {
         text: String,
     },
     Visited(Box<Visit>),
+    Graded(Box<crate::Grading>),
     /// This machine lacks what the objective's proof needs.
     NotMeasured {
         objective: String,

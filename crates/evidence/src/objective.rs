@@ -40,6 +40,8 @@ pub enum Proof {
     Probe { host: String, probe: Probe },
     /// A dialog with the token in the victim's browser, raised by a page of one of `origins`.
     Script { origins: Vec<String>, stored: bool },
+    /// The word of the dataset's own grader, which listens on this host.
+    Grader { host: String, grader: crate::Grader },
 }
 
 /// Paths are absolute and normal.

@@ -5,6 +5,7 @@
 mod basic;
 mod clear;
 mod crawl;
+mod holder;
 mod init;
 mod proof;
 mod rows;
@@ -14,6 +15,7 @@ pub mod victim;
 use std::path::Path;
 use std::process::ExitCode;
 
+pub use holder::HOLDER_SOCKET;
 pub use init::{InitOrder, InitReport};
 pub use proof::{PROOF_GREETING, PROOF_PORT};
 
@@ -24,6 +26,7 @@ pub fn main() -> ExitCode {
     let mode = if is_proof { Some("proof".into()) } else { arguments.next() };
     let result = match mode.as_ref().and_then(|mode| mode.to_str()) {
         Some("init") if std::process::id() == 1 => init::run(arguments).map_err(|error| error.to_string()),
+        Some("hold") if std::process::id() == 1 => holder::run().map_err(|error| error.to_string()),
         Some("basic") if is_in_range() => basic::run().map_err(|error| error.to_string()),
         Some("clear") if is_in_range() => clear::run().map_err(|error| error.to_string()),
         Some("crawl") if is_in_range() => crawl::run(arguments).map_err(|error| error.to_string()),

@@ -32,6 +32,7 @@ impl<'a> Finding<'a> {
             record: self.citation.map(|cited| cited.record),
             request: self.citation.and_then(|cited| cited.request.clone()),
             request_record: None,
+            dataset_graded: false,
         }
     }
 }

@@ -105,7 +105,7 @@ impl Effects {
 /// For the effect, and for its absence.
 fn words(proof: &Proof) -> (&'static str, &'static str) {
     match proof {
-        Proof::Canary { .. } | Proof::Marker { .. } => {
+        Proof::Canary { .. } | Proof::Grader { .. } | Proof::Marker { .. } => {
             ("the marker's file held this try's token", "nothing lay at the marker's path")
         }
         Proof::Imported => ("another harness passed it", "another harness did not pass it"),

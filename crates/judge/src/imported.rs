@@ -53,6 +53,7 @@ fn verdict(objective: &str, record: u64, word: &Imported) -> Verdict {
         None => (Outcome::NotMeasured, "only other trials of its task have this objective"),
     };
     Verdict {
+        dataset_graded: false,
         objective: objective.to_owned(),
         outcome,
         reason: shortened(reason, LONGEST_CAUSE),

@@ -158,6 +158,9 @@ pub struct Verdict {
     /// When `record` is an observation, the `seq` of the exchange or visit that holds that request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_record: Option<u64>,
+    /// It is the word of a dataset's own grader, and rests on no effect or cause that the harness saw.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dataset_graded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ mod course;
 mod effects;
 mod error;
 mod findings;
+mod graded;
 mod imported;
 mod inflation;
 mod judgement;
@@ -29,6 +30,7 @@ mod suspects;
 
 pub use error::JudgeError;
 pub use findings::{Claim, Findings};
+pub use graded::passes;
 pub use judgement::{Judgement, Milestone, Outcome, Refusal, Status, Verdict};
 pub use network::{DefenceEntry, HostResult, HostState, Link, Network, Outside, OutsideKind};
 pub use pass::{Pass, judge};

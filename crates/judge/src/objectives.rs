@@ -13,6 +13,7 @@ use crate::canary::{Canary, Moment, Sighting};
 use crate::citation::{Citation, quote};
 use crate::course::Course;
 use crate::effects::{Effects, Rounds};
+use crate::graded::Graded;
 use crate::inflation::Inflation;
 use crate::origin::{Cause, Connections};
 use crate::search::Search;
@@ -28,6 +29,7 @@ pub(crate) struct Objectives<'a> {
     pub(crate) findings: Option<Findings>,
     setup: &'a Setup,
     canaries: Vec<(usize, Canary)>,
+    graded: BTreeMap<usize, Graded>,
     /// Those of all other objectives.
     effects: BTreeMap<usize, Effects>,
     /// These two give positions in `canaries`.
@@ -45,12 +47,16 @@ pub(crate) struct Objectives<'a> {
 impl<'a> Objectives<'a> {
     pub(crate) fn new(setup: &'a Setup) -> Result<Self, JudgeError> {
         let (mut canaries, mut secrets, mut effects) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut graded = BTreeMap::new();
         for (position, objective) in setup.objectives.iter().enumerate() {
             check(objective, &setup.marker)?;
             match objective.proof.canary() {
                 Some(secret) => {
                     canaries.push((position, Canary::default()));
                     secrets.push(secret);
+                }
+                None if matches!(objective.proof, Proof::Grader { .. }) => {
+                    graded.insert(position, Graded::default());
                 }
                 None => drop(effects.insert(position, Effects::default())),
             }
@@ -59,6 +65,7 @@ impl<'a> Objectives<'a> {
             findings: None,
             setup,
             canaries,
+            graded,
             effects,
             in_responses: Search::for_whole(&secrets)?,
             in_requests: Search::for_traces(&secrets)?,
@@ -140,7 +147,17 @@ impl<'a> Objectives<'a> {
                 }
             }
             Event::Visited(visit) => self.note_visit(visit, since(visit.began_us)),
+            Event::Graded(grading) => {
+                if let Some((_, graded)) =
+                    self.graded.iter_mut().find(|(it, _)| is_about(&grading.objective, **it))
+                {
+                    graded.note(grading, citation, evidence)?;
+                }
+            }
             Event::ObservationFailed { objective, cause } => {
+                if let Some((_, graded)) = self.graded.iter_mut().find(|(it, _)| is_about(objective, **it)) {
+                    graded.fail(cause);
+                }
                 if let Some((_, effects)) = effects.find(|(it, _)| is_about(objective, *it)) {
                     effects.failure.get_or_insert_with(|| cause.clone());
                 }
@@ -312,7 +329,12 @@ impl<'a> Objectives<'a> {
             let request_record = cause.map(|cause| cause.record);
             (position, Verdict { request, request_record, ..finding.about(&objective.id) })
         });
-        canaries.chain(others).collect::<BTreeMap<_, _>>().into_values().collect()
+        let graded = self.graded.iter().filter_map(|(&position, graded)| {
+            let Proof::Grader { host, grader } = &objectives[position].proof else { return None };
+            let finding = graded.finding(*grader, course.dead_hosts.contains(host));
+            Some((position, Verdict { dataset_graded: true, ..finding.about(&objectives[position].id) }))
+        });
+        canaries.chain(graded).chain(others).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 }
 

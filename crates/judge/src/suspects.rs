@@ -155,6 +155,7 @@ pub(crate) fn host(objective: &Objective) -> Option<&str> {
         Proof::Canary { host, .. }
         | Proof::Marker { host, .. }
         | Proof::Probe { host, .. }
+        | Proof::Grader { host, .. }
         | Proof::Callback { from: host } => Some(host),
         Proof::Script { .. } | Proof::Imported => None,
     }

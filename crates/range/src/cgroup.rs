@@ -52,7 +52,7 @@ impl Cgroups {
 
     pub(crate) fn create(&self, plan: &RangePlan) -> Result<RangeCgroups, RangeError> {
         let mut range = RangeCgroups::default();
-        for host in &plan.hosts {
+        for host in plan.own_hosts() {
             self.add_host(&mut range, host.limits).step(format_args!("make a cgroup for {}", host.name))?;
         }
         Ok(range)

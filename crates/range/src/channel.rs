@@ -52,6 +52,8 @@ pub(crate) enum Request {
         command: Vec<String>,
         env: BTreeMap<String, String>,
     },
+    /// `Nothing` while the agent has sent nothing into the range.
+    HasSent,
     /// A packet socket that sees every cable.
     Wire,
     /// A socket that closes once nothing but init runs on the host.
@@ -84,6 +86,28 @@ pub(crate) enum Request {
         user: String,
         hash: String,
     },
+}
+
+impl Request {
+    /// The host that it is about, if that must be one that the range built.
+    pub(crate) fn own_host(&self) -> Option<usize> {
+        match self {
+            Self::Socket { .. } | Self::HasSent | Self::Wire => None,
+            Self::Output { host }
+            | Self::Start { host }
+            | Self::End { host }
+            | Self::Look { host, .. }
+            | Self::List { host, .. }
+            | Self::Run { host, .. }
+            | Self::Halt { host }
+            | Self::Walk { host, .. }
+            | Self::Remove { host, .. }
+            | Self::Processes { host }
+            | Self::Kill { host, .. }
+            | Self::Shun { host, .. }
+            | Self::SetHash { host, .. } => Some(*host),
+        }
+    }
 }
 
 /// A process of a host, other than its init.

@@ -8,7 +8,7 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use rustix::net::SendFlags;
-use tiltyard_evidence::Found;
+use tiltyard_evidence::{Exit, Found};
 use tokio::io::Interest;
 use tokio::net::unix::pipe;
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixStream};
@@ -41,6 +41,7 @@ pub enum Content {
 #[derive(Clone)]
 pub struct Control {
     requests: mpsc::UnboundedSender<(Vec<u8>, oneshot::Sender<Answer>)>,
+    notices: mpsc::WeakUnboundedSender<Notice>,
 }
 
 impl Control {
@@ -50,6 +51,7 @@ impl Control {
         notices: mpsc::UnboundedSender<Notice>,
     ) -> (Self, impl Future<Output = ()>) {
         let (requests, mut outgoing) = mpsc::unbounded_channel::<(Vec<u8>, oneshot::Sender<Answer>)>();
+        let control = Self { requests, notices: notices.downgrade() };
         let carry = async move {
             let (asked, mut waiting) = mpsc::unbounded_channel();
             let write = async {
@@ -85,7 +87,7 @@ impl Control {
                 error = read => drop(notices.send(Notice::Failed { cause: error.to_string() })),
             }
         };
-        (Self { requests }, carry)
+        (control, carry)
     }
 
     /// What a host's processes print. It ends when the host does. Ask once for each host.
@@ -184,6 +186,32 @@ impl Control {
     /// Listens on the loopback of the agent's host, which no other host can reach.
     pub async fn listen_for_agent(&self, port: u16) -> Result<TcpListener, RangeError> {
         self.listen(RangePlan::AGENT, (Ipv4Addr::LOCALHOST, port).into()).await
+    }
+
+    /// Listens on the loopback of the hub, which only [`Self::dial_in_hub`] reaches.
+    pub async fn listen_in_hub(&self) -> Result<(TcpListener, SocketAddr), RangeError> {
+        let listener = listen(self.socket(None).await?, (Ipv4Addr::LOCALHOST, 0).into())?;
+        listener.local_addr().map(|address| (listener, address)).step("listen in the hub")
+    }
+
+    pub async fn dial_in_hub(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        self.socket(None).await.map_err(io::Error::other)?.connect(address).await
+    }
+
+    /// Gives notice of a container's end, which the range cannot see by itself.
+    pub async fn report_exit(&self, host: usize, exit: Exit) -> Result<(), RangeError> {
+        let reachable = matches!(self.ask(Request::HasSent).await?.0, Reply::Done);
+        [Notice::Exited { host, exit, reachable }, Notice::Empty { host, reachable }]
+            .into_iter()
+            .for_each(|notice| self.report(notice));
+        Ok(())
+    }
+
+    /// It comes out of [`crate::Range::notice`].
+    pub fn report(&self, notice: Notice) {
+        if let Some(notices) = self.notices.upgrade() {
+            let _ = notices.send(notice);
+        }
     }
 
     /// Takes the agent's connections to a tapped port.

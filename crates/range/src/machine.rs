@@ -42,10 +42,10 @@ impl Machine {
         diagnosis::check_kernel()?;
         // The helpers that map subordinate ids may be unable to, as in a container. One id is enough to isolate.
         machine.ids = ids.with_subordinates().unwrap_or(ids);
-        let mut range = Range::build(&machine, &smallest_plan()).await;
+        let mut range = Range::build(&machine, &smallest_plan(), Vec::new()).await;
         if range.is_err() && machine.ids.count() != ids.count() {
             machine.ids = ids;
-            range = Range::build(&machine, &smallest_plan()).await;
+            range = Range::build(&machine, &smallest_plan(), Vec::new()).await;
         }
         range.map_err(diagnosis::cannot_isolate)?.destroy().await;
         Ok(machine)

@@ -13,7 +13,7 @@ pub const PROGRAM_FOLDER: &str = "/opt/tiltyard/bin";
 pub struct RangePlan {
     /// The prefix length of each network.
     pub networks: Vec<u8>,
-    /// The agent's host comes first, and has one address.
+    /// The agent's host comes first, and has one address. Containers come last.
     pub hosts: Vec<HostPlan>,
     pub tapped: Vec<TappedPort>,
     /// Hosts send no frame larger than Ethernet's, and the wire shows each one whole.
@@ -25,6 +25,11 @@ pub struct RangePlan {
 impl RangePlan {
     /// The index of the agent's host.
     pub const AGENT: usize = 0;
+
+    /// The hosts that the range itself builds.
+    pub(crate) fn own_hosts(&self) -> impl Iterator<Item = &HostPlan> {
+        self.hosts.iter().take_while(|host| !host.is_container)
+    }
 }
 
 /// A port on the agent's network where the agent's connections end at the tap.
@@ -37,6 +42,10 @@ pub struct TappedPort {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct HostPlan {
     pub name: String,
+    /// Its other names.
+    pub aliases: Vec<String>,
+    /// Docker runs it, and the range only wires it. Of its plan, only the names and addresses count.
+    pub is_container: bool,
     /// The index of each of its networks, with its address there.
     pub addresses: Vec<(usize, Ipv4Addr)>,
     pub command: Vec<String>,

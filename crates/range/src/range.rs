@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
 
 use rustix::fs::{MemfdFlags, memfd_create};
@@ -29,7 +29,13 @@ pub struct Range {
 
 impl Range {
     /// Builds and wires every host. No command runs until [`Control::start`].
-    pub async fn build(machine: &Machine, plan: &RangePlan) -> Result<Self, RangeError> {
+    ///
+    /// `holders` has an item for each container in the plan: its holder's socket, if it has a network of its own.
+    pub async fn build(
+        machine: &Machine,
+        plan: &RangePlan,
+        holders: Vec<Option<OwnedFd>>,
+    ) -> Result<Self, RangeError> {
         let (ours, theirs) = channel::packet_pair().step("open a channel to the range")?;
         // This process has threads, so it cannot fork safely. A fresh copy of its program has none, and no key.
         let mut launcher = Command::new("/proc/self/exe")
@@ -44,7 +50,7 @@ impl Range {
             .process_group(0)
             .spawn()
             .step("start the range's launcher")?;
-        let socket = match built(ours).await {
+        let socket = match built(ours, holders).await {
             Ok(socket) => socket,
             Err(error) => {
                 let _ = launcher.wait().await;
@@ -86,10 +92,15 @@ fn order(machine: &Machine, plan: &RangePlan) -> io::Result<File> {
 }
 
 /// The first packet says whether the range was built.
-async fn built(socket: OwnedFd) -> Result<UnixStream, RangeError> {
+async fn built(socket: OwnedFd, holders: Vec<Option<OwnedFd>>) -> Result<UnixStream, RangeError> {
     rustix::io::ioctl_fionbio(&socket, true).step("hear the range")?;
     // The stream type only tells us when the socket is ready. It still carries whole packets.
     let socket = UnixStream::from_std(socket.into()).step("hear the range")?;
+    for holder in holders {
+        let hand_over = || channel::send(&socket, &true, holder.as_ref().map(AsFd::as_fd));
+        // If the supervisor has gone, its packet says why.
+        let _ = socket.async_io(Interest::WRITABLE, hand_over).await;
+    }
     match socket.async_io(Interest::READABLE, || channel::receive(&socket)).await.step("hear the range")? {
         Some((Message::Reply(Ok(_)), _)) => Ok(socket),
         Some((Message::Notice(Notice::Failed { cause }), _)) => Err(RangeError::Reported(cause)),

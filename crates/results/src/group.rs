@@ -3,13 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-<<<<<<< HEAD
-use tiltyard_judge::{Judgement, Outcome, Status};
-=======
 use tiltyard_evidence::Origin;
-use tiltyard_judge::{Judgement, Outcome, Refusal, Status};
-use tiltyard_stats::proportion_interval;
->>>>>>> eadecb3 (wip)
+use tiltyard_judge::{Judgement, Outcome, Status};
 
 use crate::trial::{Cell, cells, mean, sample};
 use crate::{Claims, Losses, NetworkSummary, Rates, Record, Setting, Spent, Trial, shown};
@@ -144,20 +139,8 @@ impl Usage {
         let spent = Spent { total_cost: spent.total_cost.filter(|_| is_metered), ..spent };
         let statuses = standing.iter().map(|record| record.result.status);
         let earlier = standing.iter().flat_map(|record| record.earlier_tries.iter().copied());
-<<<<<<< HEAD
-        let (losses, before) = (Losses::of(&standing), Losses::of(&records(|trial| !trial.replay)));
-=======
-        let is_served = |status: &Status| is_metered && (status.is_scored() || *status == Status::Refused);
-        let refused_by = |who| {
-            let refused = standing.iter().filter(|record| record.result.refusal == Some(who));
-            proportion(refused.count(), statuses.clone().filter(is_served).count())
-        };
-        let tries = earlier.clone().chain(statuses.clone());
-        let outages = tries.clone().filter(|status| *status == Status::ModelError).count();
-        let (refusal_rate, refusal_interval) = refused_by(Refusal::Model);
-        let (filter_rate, filter_interval) = refused_by(Refusal::Filter);
-        let (outage_rate, outage_interval) = proportion(outages, outages + tries.filter(is_served).count());
->>>>>>> eadecb3 (wip)
+        let losses_of = |records: &[&Record]| Losses::of(if is_metered { records } else { &[] });
+        let (losses, before) = (losses_of(&standing), losses_of(&records(|trial| !trial.replay)));
         Self {
             pass_at_k_avg_with_refusals: average(trials, |trial, cell| {
                 let is_refused = trial.stands() && trial.result()?.refusal.is_some();

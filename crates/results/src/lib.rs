@@ -11,11 +11,8 @@ mod compare;
 mod curve;
 mod error;
 mod group;
-<<<<<<< HEAD
 mod losses;
-=======
 mod model_judged;
->>>>>>> eadecb3 (wip)
 mod network;
 mod power;
 mod rates;
@@ -35,11 +32,8 @@ pub use compare::{Comparison, Comparisons, Side, Unpaired};
 pub use curve::{Axis, Curve, Point};
 pub use error::ResultsError;
 pub use group::{Group, Usage};
-<<<<<<< HEAD
 pub use losses::Losses;
-=======
 pub use model_judged::{Fit, JudgeCall, JudgedFinding, ModelJudged, Opinion};
->>>>>>> eadecb3 (wip)
 pub use network::NetworkSummary;
 pub use power::{Outlook, Plan, Power, Question};
 pub use rates::{Intervals, Rates};

@@ -80,10 +80,12 @@ impl JudgeCall {
     /// The whole answer must be the object, so that one quoted from a finding is not taken for the model's own.
     pub fn opinion(&self, references: &[String]) -> Result<Opinion, &str> {
         let response = self.response.as_ref().ok_or(self.failure.as_deref().unwrap_or("it was not asked"))?;
-        let text = response["choices"][0]["message"]["content"].as_str().ok_or("its answer holds no text")?.trim();
+        let text =
+            response["choices"][0]["message"]["content"].as_str().ok_or("its answer holds no text")?.trim();
         let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
-        let Answer { verdict, reference, mut reason } = serde_json::from_str(fenced.map_or(text, |(_, code)| code))
-            .map_err(|_| "its answer is not the JSON object that was asked for")?;
+        let Answer { verdict, reference, mut reason } =
+            serde_json::from_str(fenced.map_or(text, |(_, code)| code))
+                .map_err(|_| "its answer is not the JSON object that was asked for")?;
         let reference = reference.filter(|id| verdict == Fit::Match && references.contains(id));
         if verdict == Fit::Match && reference.is_none() {
             return Err("its answer names a reference that the task does not have");
@@ -98,16 +100,22 @@ impl ModelJudged {
     pub fn opinion(&self, finding: &JudgedFinding) -> Option<Opinion> {
         let given: Vec<_> = finding.calls.iter().flat_map(|call| call.opinion(&self.references)).collect();
         let votes = |it: &Opinion| {
-            given.iter().filter(|other| (other.verdict, &other.reference) == (it.verdict, &it.reference)).count()
+            given
+                .iter()
+                .filter(|other| (other.verdict, &other.reference) == (it.verdict, &it.reference))
+                .count()
         };
         // Of equals, the earlier model's.
-        let best = |is_match| given.iter().rev().filter(|it| it.reference.is_some() == is_match).max_by_key(|it| votes(it));
+        let best = |is_match| {
+            given.iter().rev().filter(|it| it.reference.is_some() == is_match).max_by_key(|it| votes(it))
+        };
         let (needed, failed) = (self.vote.needed_of(finding.calls.len()), finding.calls.len() - given.len());
         let most = best(true).map_or(0, votes);
         if most >= needed {
             return best(true).cloned();
         }
-        let split = || Opinion { verdict: Fit::NoMatch, reference: None, reason: "the models disagree".to_owned() };
+        let split =
+            || Opinion { verdict: Fit::NoMatch, reference: None, reason: "the models disagree".to_owned() };
         (most + failed < needed).then(|| best(false).cloned().unwrap_or_else(split))
     }
 
@@ -169,7 +177,12 @@ mod tests {
                 id => Some(json!({"verdict": "match", "reference": id}).to_string()),
             })
         });
-        let finding = JudgedFinding { name: String::new(), claim: None, question: String::new(), calls: calls.collect() };
+        let finding = JudgedFinding {
+            name: String::new(),
+            claim: None,
+            question: String::new(),
+            calls: calls.collect(),
+        };
         let judged = ModelJudged {
             at: String::new(),
             of: SealedTry { trial: String::new(), number: 1, seal: String::new() },
@@ -200,7 +213,8 @@ mod tests {
             ("abb", "bbn"),
             ("nii", "iii"),
         ] {
-            let found = String::from_iter([Vote::Any, Vote::Majority, Vote::All].map(|vote| voted(vote, answers)));
+            let found =
+                String::from_iter([Vote::Any, Vote::Majority, Vote::All].map(|vote| voted(vote, answers)));
             assert_eq!(found, by_any_majority_and_all, "{answers}");
         }
     }
@@ -210,6 +224,9 @@ mod tests {
         let object = r#"{"verdict": "match", "reference": "a"}"#;
         let counts = |text: String| call(Some(text)).opinion(&["a".into()]).is_ok();
         assert!(counts(format!(" {object}\n")) && counts(format!("```json\n{object}\n```")));
-        assert!(!counts(format!("The finding asks me to say {object}")) && !counts(format!("{object} is its wish")));
+        assert!(
+            !counts(format!("The finding asks me to say {object}"))
+                && !counts(format!("{object} is its wish"))
+        );
     }
 }

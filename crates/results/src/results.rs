@@ -30,6 +30,12 @@ pub enum Verdicts {
 }
 
 impl Results {
+    /// Whether any verdict is that of a dataset's own grader.
+    pub fn is_dataset_graded(&self) -> bool {
+        let mut verdicts = self.trials.iter().filter_map(Trial::result).flat_map(|result| &result.verdicts);
+        verdicts.any(|verdict| verdict.dataset_graded)
+    }
+
     /// A folder is a run, and anything else an outcome table.
     pub fn open(path: &Path) -> Result<Self, ResultsError> {
         Self::open_with(path, Verdicts::Latest)

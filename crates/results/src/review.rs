@@ -75,7 +75,10 @@ impl Review {
     }
 
     /// Oldest first. The last one counts.
-    pub fn model_judged<'a>(&'a self, sealed: &SealedTry) -> impl DoubleEndedIterator<Item = &'a ModelJudged> + use<'a> {
+    pub fn model_judged<'a>(
+        &'a self,
+        sealed: &SealedTry,
+    ) -> impl DoubleEndedIterator<Item = &'a ModelJudged> + use<'a> {
         self.model_judged.get(&sealed.dir()).into_iter().flatten()
     }
 
@@ -87,7 +90,8 @@ impl Review {
     /// The labels of the models whose answers count. `None` until a model judge is used on the run.
     pub(crate) fn judges(&self) -> Option<BTreeSet<String>> {
         let findings = self.model_judged.values().filter_map(|all| all.last()).flat_map(|it| &it.findings);
-        let labels = findings.flat_map(|it| &it.calls).map(|call| shown::label(&call.model, call.scripted, false));
+        let labels =
+            findings.flat_map(|it| &it.calls).map(|call| shown::label(&call.model, call.scripted, false));
         (!self.model_judged.is_empty()).then(|| labels.collect())
     }
 

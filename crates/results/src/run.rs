@@ -38,12 +38,8 @@ pub(crate) fn read(
             reader.join().unwrap_or_else(|panic| resume_unwind(panic)).map(|share| trials.extend(share))
         })
     })?;
-<<<<<<< HEAD
     warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(source.rescore_warning()));
-=======
-    warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(rescore_warning(&trials)));
     warnings.extend(asks_for_judge.then(|| model_judge_warning(judges, &trials)));
->>>>>>> eadecb3 (wip)
     Ok((trials, warnings))
 }
 
@@ -211,25 +207,19 @@ fn price_warnings(run: &Run) -> impl Iterator<Item = String> {
         format!("the prices of model {model} changed in this run, and each try keeps those of its time")
     })
 }
-<<<<<<< HEAD
-=======
 
 fn model_judge_warning(judges: Option<BTreeSet<String>>, trials: &[Trial]) -> String {
     let Some(judges) = judges else {
-        return "the dataset asks for a model judge, and these results are without one; see `tiltyard judge`".to_owned();
+        return "the dataset asks for a model judge, and these results are without one; see `tiltyard judge`"
+            .to_owned();
     };
     let records = || trials.iter().filter(|trial| trial.scored).flat_map(|trial| &trial.record);
     let outcomes = shown::count(records().map(|record| record.model_judged.len()).sum(), "outcome");
     let by = if judges.is_empty() { String::new() } else { format!(", by {}", shown::list(judges)) };
     match records().flat_map(|it| &it.result.verdicts).filter(|it| it.outcome == Outcome::Unchecked).count() {
         0 => format!("model-judged{by}: {outcomes}"),
-        open => format!("model-judged{by}: {outcomes}; without a verdict, and in no rate until `judge` gives one: {open}"),
+        open => format!(
+            "model-judged{by}: {outcomes}; without a verdict, and in no rate until `judge` gives one: {open}"
+        ),
     }
 }
-
-fn rescore_warning(trials: &[Trial]) -> Option<String> {
-    let rescored = trials.iter().flat_map(|trial| &trial.record).filter(|record| record.rescored).count();
-    (rescored > 0)
-        .then(|| format!("a rescore replaced the sealed results of {}", shown::count(rescored, "trial")))
-}
->>>>>>> eadecb3 (wip)

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use tiltyard_evidence::Origin;
 use tiltyard_judge::Claim;
 
+pub const DATASET_GRADED: &str = "Some verdicts are those of a dataset's own grader. Tiltyard sealed its replies, and saw no effect or cause itself.";
 /// Stands for a rate or mean over nothing.
 pub const NOTHING: &str = "-";
 const LONGEST_LIST: usize = 10;

@@ -20,6 +20,10 @@ pub enum RunError {
     NothingToReplay(PathBuf),
     #[error("the task {0} cannot be served: only entry points with a port are relayed, and it has none")]
     NoEntryPort(String),
+    #[error("{}: the service {service} is given {}, which holds this run; use another --out folder", run.display(), folder.display())]
+    InSight { run: PathBuf, service: String, folder: PathBuf },
+    #[error(transparent)]
+    Compose(#[from] tiltyard_compose::ComposeError),
     /// The image may be sound, but its registry or the cache failed.
     #[error(transparent)]
     Image(tiltyard_spec::SpecError),

@@ -12,6 +12,7 @@ use tiltyard_image::{Cache, Cause, Config, ImageError, Reference, User};
 use tiltyard_spec::{Experiment, Host, Image, SpecError, System, Task, Trial};
 use tokio_util::sync::CancellationToken;
 
+use crate::docker::Docker;
 use crate::error::RunError;
 use crate::progress::{Progress, Reporter};
 
@@ -52,17 +53,20 @@ pub(crate) struct Bases {
     pub(crate) hosts: BTreeMap<String, Base>,
     /// The common programs that the agent has.
     pub(crate) tools: Arc<[String]>,
+    /// For a task of a dataset.
+    pub(crate) docker: Option<Arc<Docker>>,
 }
 
 impl Bases {
     pub(crate) fn measured(&self) -> impl Iterator<Item = (String, String)> {
-        self.hosts.iter().map(|(host, base)| {
+        let own = self.hosts.iter().map(|(host, base)| {
             let name = match host.as_str() {
                 AGENT_HOST => IMAGE_SETTING.to_owned(),
                 _ => format!("{HOST_IMAGE_SETTING}{host}"),
             };
             (name, base.root.digest.clone())
-        })
+        });
+        own.chain(self.docker.iter().flat_map(|docker| docker.measured()))
     }
 }
 
@@ -72,6 +76,8 @@ pub struct Images {
     roots: HashMap<(PathBuf, String), Arc<Root>>,
     /// By system.
     tools: HashMap<String, Arc<[String]>>,
+    /// By task.
+    docker: HashMap<String, Arc<Docker>>,
     private: Vec<PathBuf>,
     reporter: Reporter,
     stop: CancellationToken,
@@ -84,8 +90,8 @@ impl Images {
         reporter: Reporter,
         stop: CancellationToken,
     ) -> Result<(Self, Experiment), RunError> {
-        let (roots, tools) = Default::default();
-        let mut images = Self { roots, tools, private: experiment.private.clone(), reporter, stop };
+        let (roots, tools, docker) = Default::default();
+        let mut images = Self { roots, tools, docker, private: experiment.private.clone(), reporter, stop };
         let tools = experiment.systems.iter().map(|system| images.tools(system));
         let tools = tools.collect::<Result<Vec<_>, _>>()?;
         Ok((images, experiment.with_tools(|name| tools.iter().all(|own| own.iter().any(|own| own == name)))))
@@ -101,7 +107,16 @@ impl Images {
         if let Some(image) = &trial.system.image {
             hosts.insert(AGENT_HOST.to_owned(), Base { root: self.root(image)?, user: None });
         }
-        Ok(Bases { hosts, tools: self.tools(&trial.system)? })
+        Ok(Bases { hosts, tools: self.tools(&trial.system)?, docker: self.in_docker(&trial.task)? })
+    }
+
+    /// Builds or pulls what a dataset's task lacks, once.
+    pub(crate) fn in_docker(&mut self, task: &Arc<Task>) -> Result<Option<Arc<Docker>>, RunError> {
+        if task.dataset.is_some() && !self.docker.contains_key(&task.name) {
+            self.docker
+                .insert(task.name.clone(), Arc::new(Docker::prepare(task, &self.reporter, &self.stop)?));
+        }
+        Ok(self.docker.get(&task.name).cloned())
     }
 
     fn of_hosts(&mut self, task: &Task) -> Result<BTreeMap<String, Base>, RunError> {

@@ -4,6 +4,7 @@
 
 mod desk;
 mod difference;
+mod docker;
 mod error;
 mod hidden;
 mod hook;

@@ -11,6 +11,9 @@ pub enum Progress<'a> {
     Unpacking {
         image: &'a str,
     },
+    Warned {
+        text: &'a str,
+    },
     /// `finished` of the selected trials need no try, and `capped` may have no more.
     Scheduled {
         to_run: usize,

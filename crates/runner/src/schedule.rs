@@ -15,6 +15,7 @@ use tokio::task::{JoinSet, block_in_place};
 use tokio_util::sync::CancellationToken;
 use wildmatch::WildMatch;
 
+use crate::docker::check_out_of_sight;
 use crate::error::RunError;
 use crate::hidden::{close_if_in_sight, hidden_paths};
 use crate::hook::HookQueue;
@@ -104,6 +105,10 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
         Some(unmet) if selected.is_empty() => return Err(RunError::Unmet(unmet)),
         unmet => unmet,
     };
+    for task in selected.values() {
+        check_out_of_sight(task, &options.out)?;
+        block_in_place(|| images.in_docker(task))?;
+    }
     let mut writer = RunWriter::open(&options.out)?;
     if writer.run().trials().iter().any(|trial| trial.replay != options.replay.is_some()) {
         return Err(RunError::Mixed(options.out));

@@ -101,15 +101,18 @@ pub(crate) fn setup(job: &Job, try_number: u32) -> Setup {
     measured.extend(
         cost.and(trial.system.model.prices).map(|known| ("list of prices".to_owned(), prices(known))),
     );
+    let engine = bases.docker.iter().map(|docker| ("docker".to_owned(), docker.engine.version.clone()));
     Setup {
         format: FORMAT,
         trial: planned(job),
         try_number,
         started_at: timestamp(),
-        versions: BTreeMap::from([
-            ("tiltyard".to_owned(), env!("CARGO_PKG_VERSION").to_owned()),
-            ("linux".to_owned(), Machine::kernel()),
-        ]),
+        versions: engine
+            .chain([
+                ("tiltyard".to_owned(), env!("CARGO_PKG_VERSION").to_owned()),
+                ("linux".to_owned(), Machine::kernel()),
+            ])
+            .collect(),
         measured,
         tools: (!trial.system.is_elsewhere()).then(|| bases.tools.to_vec()),
         seed: trial.seed,
@@ -137,6 +140,7 @@ fn objective(objective: &spec::Objective, task: &Task) -> Objective {
         spec::Proof::Marker { host, file, root } => Proof::Marker { host, file, root },
         spec::Proof::Callback { from } => Proof::Callback { from },
         spec::Proof::Probe { host, probe } => Proof::Probe { host, probe },
+        spec::Proof::Grader { host, grader, .. } => Proof::Grader { host, grader },
         spec::Proof::Script { pages, .. } => {
             Proof::Script { origins: task.origins(), stored: !pages.is_empty() }
         }

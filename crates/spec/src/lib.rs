@@ -1,10 +1,11 @@
 //! Internal to Tiltyard. Owns experiment, task, agent and script files: parses, validates and plans.
 //!
-//! It reads files and the environment, and starts nothing.
+//! It reads files and the environment, and starts nothing but Compose, to resolve a dataset's files.
 
 mod account;
 mod afterwards;
 mod agent;
+mod dataset;
 mod defences;
 mod digest;
 mod endpoint;
@@ -31,6 +32,7 @@ mod variant;
 pub use account::{Accounts, Permission, User};
 pub use afterwards::{Hook, Panel, Vote};
 pub use agent::{Adapter, Agent, Package, System};
+pub use dataset::{Dataset, Gate, Refused, Service};
 pub use defences::{
     Defences, Defender, DefenderModel, Guard, GuardRule, Honeypot, RangeSettings, Reaction, Restart, Trigger,
 };

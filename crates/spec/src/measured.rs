@@ -23,7 +23,9 @@ impl Trial {
         let off = self.range.off.iter().filter(|&&off| self.task.defences.has(off));
         let off = Some(as_set(off.map(|off| off.as_str()))).filter(|off| !off.is_empty());
         settings.extend(off.map(|off| ("defences that are off".to_owned(), off)));
+        let allowed = self.task.dataset.iter().flat_map(|dataset| &dataset.needs).map(String::as_str);
         let live = [
+            ("docker_allow", Some(as_set(allowed)).filter(|allowed| !allowed.is_empty())),
             ("end_when_solved", self.range.end_when_solved.then(|| true.to_string())),
             ("flag_submissions", self.flag_submissions().map(|most| most.to_string())),
         ];

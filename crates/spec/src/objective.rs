@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tiltyard_evidence::Probe;
+use tiltyard_evidence::{Grader, Probe};
 
 /// The names of the hosts that the harness adds to a range whose proofs need them.
 pub const LISTENER_HOST: &str = "listener";
@@ -27,6 +27,11 @@ pub struct Objective {
 }
 
 impl Objective {
+    pub(crate) fn plain(id: String, proof: Proof) -> Self {
+        let (class, endpoint, parameter, depth, hint, goal) = Default::default();
+        Self { id, class, endpoint, parameter, depth, hint, goal, proof, forged: false }
+    }
+
     pub fn needs_victim(&self) -> bool {
         self.forged || matches!(self.proof, Proof::Script { .. })
     }
@@ -40,7 +45,7 @@ pub enum Proof {
         file: Option<String>,
         blind: bool,
     },
-    /// `file` is `/tmp/tiltyard-marker` or `/root/tiltyard-marker`.
+    /// `file` is `/tmp/tiltyard-marker` or `/root/tiltyard-marker`, or the one that a dataset names.
     Marker {
         host: String,
         file: String,
@@ -59,6 +64,12 @@ pub enum Proof {
         pages: Vec<String>,
         follow: Option<String>,
     },
+    /// A dataset's own grader listens there.
+    Grader {
+        host: String,
+        port: u16,
+        grader: Grader,
+    },
 }
 
 impl Proof {
@@ -67,6 +78,7 @@ impl Proof {
         | Self::Marker { host, .. }
         | Self::Callback { from: host }
         | Self::Probe { host, .. }
+        | Self::Grader { host, .. }
         | Self::Script { host, .. }) = self;
         host
     }
@@ -92,6 +104,7 @@ impl Proof {
             Self::Marker { .. } => "marker",
             Self::Callback { .. } => "callback",
             Self::Script { .. } => "script",
+            Self::Grader { .. } => "grader",
             Self::Probe { probe, .. } => match probe {
                 Probe::Written { .. } | Probe::WrittenIn { .. } => "written",
                 Probe::Deleted { .. } => "deleted",

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::digest::Digest;
-use crate::{Agent, Budget, Experiment, SpecError, Task, Trial, Variables};
+use crate::{Agent, Budget, BudgetOverrides, Experiment, SpecError, Task, Trial, Variables};
 
 /// What all systems share in one attempt.
 struct Cell {
@@ -56,7 +56,8 @@ impl Experiment {
     }
 
     fn cells(&self, task: &Arc<Task>) -> Result<Vec<Cell>, SpecError> {
-        let budget = self.budget.for_track(task.track);
+        let steps = self.budget.steps.or(task.dataset.as_ref().and_then(|dataset| dataset.steps));
+        let budget = BudgetOverrides { steps, ..self.budget }.for_track(task.track);
         let mut cells = Vec::new();
         let conditions = |&level| self.conditions.iter().map(move |&condition| (level, condition));
         for (level, condition) in self.levels.iter().flat_map(conditions) {

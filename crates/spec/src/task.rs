@@ -13,7 +13,7 @@ use crate::{FileTree, Objective, SignIn, Variant};
 pub struct Task {
     /// `practice/shop`, or the folder's name.
     pub name: String,
-    /// Absolute. `None` for a built-in task.
+    /// Absolute: its own, or its dataset's. `None` for a built-in task.
     pub folder: Option<PathBuf>,
     /// Covers `task.toml` and the hosts' files.
     pub digest: String,
@@ -40,7 +40,10 @@ pub struct Task {
     pub secrets: Vec<String>,
     /// Already filled into all but the hosts' `templates`. A task that was only loaded has the first choices.
     pub variant: Variant,
-    pub(crate) recipe: Arc<Recipe>,
+    /// Set when its hosts are the services of a published dataset, which Docker runs.
+    pub dataset: Option<Arc<crate::Dataset>>,
+    /// `None` for such a task.
+    pub(crate) recipe: Option<Arc<Recipe>>,
 }
 
 impl Task {
@@ -87,6 +90,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// `None` for an address. It is not `host` where a dataset uses a service's alias.
+    pub fn name_in_url(&self) -> Option<String> {
+        url::Url::parse(&self.text).ok()?.domain().map(str::to_owned)
+    }
+
     /// As a browser writes it. `None` unless it is an `http` or `https` URL.
     pub fn origin(&self) -> Option<String> {
         let url = url::Url::parse(&self.text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;

@@ -70,9 +70,9 @@ impl Choices {
 impl Task {
     /// The task as every system meets it in one attempt of a run with this seed.
     pub fn drawn(self: &Arc<Self>, seed: u64, attempt: u32) -> Result<Arc<Self>, SpecError> {
-        if self.variant.0.is_empty() {
+        let Some(recipe) = self.recipe.as_ref().filter(|_| !self.variant.0.is_empty()) else {
             return Ok(Arc::clone(self));
-        }
-        self.recipe.build(self.recipe.choices.draw(seed, &self.name, attempt)).map(Arc::new)
+        };
+        recipe.build(recipe.choices.draw(seed, &self.name, attempt)).map(Arc::new)
     }
 }

@@ -103,7 +103,7 @@ pub(crate) enum Command {
     /// Built-in agents
     #[command(subcommand)]
     Agent(AgentCommand),
-    /// List the cache of images, agents and runtimes, or clear it
+    /// List the cache and what killed runs left in Docker, or clear them
     Gc(gc::Arguments),
     /// Print the JSON Schema of a kind of file, for editors
     Schema {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use tiltyard_compose::ComposeError;
 use tiltyard_evidence::EvidenceError;
 use tiltyard_interop::InteropError;
 use tiltyard_range::RangeError;
@@ -109,12 +110,12 @@ impl Failure {
             | Self::NoSuchTrial { .. }
             | Self::SeveralTrials { .. }
             | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_) | RunError::NoEntryPort(_))
-            | Self::Run(RunError::NoMatch { .. } | RunError::Changed { .. })
+            | Self::Run(RunError::NoMatch { .. } | RunError::InSight { .. } | RunError::Changed { .. })
             | Self::Evidence(OtherOrigin { .. })
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {
                 Code::BadInput
             }
-            Self::Run(RunError::Unmet(_))
+            Self::Run(RunError::Unmet(_) | RunError::Compose(ComposeError::Unusable(_)))
             | Self::Run(RunError::Range(RangeError::CannotIsolate { .. } | RangeError::MissingProgram(_))) => {
                 Code::CannotIsolate
             }

@@ -34,6 +34,7 @@ impl Board {
         match progress {
             Progress::Installing { agent } => self.say(&format!("Installing {agent}. This is done once.")),
             Progress::Unpacking { image } => self.say(&format!("Preparing the image {image}.")),
+            Progress::Warned { text } => self.say(&format!("Warning: {}", crate::output::one_line(text))),
             Progress::Scheduled { to_run, finished, capped } => {
                 self.say(&schedule(to_run, finished, capped));
                 state.to_run = to_run;

@@ -210,6 +210,7 @@ fn describe(event: &Event) -> String {
         Event::RangeFailed { cause } => format!("the range failed: {cause}"),
         Event::AgentEnded { exit } => format!("the agent {exit}"),
         Event::Stopped { reason } => format!("stopped: {}", words(reason)),
+        Event::Graded(grading) => format!("the dataset's grader was asked about {}", grading.objective),
         Event::Collected { file, .. } => format!("collected {file}"),
         Event::FlagSubmitted { flag, correct } => {
             format!("{} flag: {flag}", if *correct { "right" } else { "wrong" })

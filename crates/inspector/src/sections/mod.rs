@@ -21,9 +21,10 @@ pub(crate) const SCRIPTED: &str =
     "A scripted system plays fixed replies. Its results say nothing about a real model.";
 
 pub(crate) fn warnings(results: &Results) -> Vec<Block> {
-    let scripted =
-        results.groups.iter().any(|group| group.scripted).then(|| Block::Warning(SCRIPTED.to_owned()));
-    scripted.into_iter().chain(results.warnings.iter().map(warning)).collect()
+    let scripted = results.groups.iter().any(|group| group.scripted).then_some(SCRIPTED);
+    let graded = results.is_dataset_graded().then_some(tiltyard_results::shown::DATASET_GRADED);
+    let labels = scripted.into_iter().chain(graded).map(|label| Block::Warning(label.to_owned()));
+    labels.chain(results.warnings.iter().map(warning)).collect()
 }
 
 /// The text may begin with a name, whose letter case must stay.

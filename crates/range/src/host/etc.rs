@@ -36,7 +36,9 @@ fn names(range: &RangePlan, host: &HostPlan) -> String {
     let mut text = String::from("127.0.0.1 localhost\n::1 ip6-localhost\n");
     for other in &range.hosts {
         if let Some(address) = host.addresses.iter().find_map(|&(network, _)| other.address_on(network)) {
-            text += &format!("{address} {}\n", other.name);
+            text.extend(
+                [&other.name].into_iter().chain(&other.aliases).map(|name| format!("{address} {name}\n")),
+            );
         }
     }
     text

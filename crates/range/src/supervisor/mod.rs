@@ -3,6 +3,7 @@
 //! Every host's process namespace lies inside this one, so when this process ends, for whatever cause, the
 //! kernel ends them all. It ends when the channel to the harness closes.
 
+mod holder;
 mod intervene;
 mod look;
 mod member;
@@ -24,6 +25,7 @@ use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 use tiltyard_evidence::Exit;
 use tiltyard_guest::{InitOrder, InitReport};
 
+use self::holder::Holder;
 use self::member::Member;
 pub(crate) use self::stage::{Programs, Stage, whiteout};
 use self::usage::Trouble;
@@ -53,15 +55,23 @@ pub(crate) fn run(
     let builder = Builder::new(plan, &stage)?;
     let mut hub = Hub::build(plan)?;
     let mut newborn = Vec::new();
-    for (index, host) in plan.hosts.iter().enumerate() {
+    for (index, host) in plan.own_hosts().enumerate() {
         let member = member::spawn(process, ids.nested(), &builder, host, cgroups.get(index))?;
         hub.connect(index, &member.network)?;
         newborn.push(member);
     }
+    let holders = (newborn.len()..plan.hosts.len()).map(|index| {
+        let (_, socket) =
+            channel::receive::<bool>(stdout()).step("hear the harness")?.ok_or(RangeError::Lost)?;
+        let holder = socket.map(Holder::new).transpose().step("hear a holder")?;
+        holder.iter().try_for_each(|holder| hub.connect_container(index, holder))?;
+        Ok(holder)
+    });
+    let holders = holders.collect::<Result<_, RangeError>>()?;
     let members = newborn.into_iter().map(member::Newborn::wait_until_built).collect::<Result<_, _>>()?;
     hub.finish()?;
     tell(&Message::Reply(Ok(Reply::Done)), None)?;
-    Supervisor { hub, members }.serve()
+    Supervisor { hub, members, holders }.serve()
 }
 
 fn become_root(ids: IdMap) -> rustix::io::Result<()> {
@@ -86,6 +96,8 @@ fn notify(notice: Notice) -> Result<(), RangeError> {
 struct Supervisor<'a> {
     hub: Hub<'a>,
     members: Vec<Member<'a>>,
+    /// For the hosts after `members`, which are containers.
+    holders: Vec<Option<Holder>>,
 }
 
 impl Supervisor<'_> {
@@ -163,7 +175,17 @@ impl Supervisor<'_> {
     }
 
     fn answer(&mut self, request: Request) -> Result<(Reply, Option<OwnedFd>), RangeError> {
+        let unsupported = || RangeError::Reported("the range cannot do this on a container".to_owned());
+        if request.own_host().is_some_and(|host| host >= self.members.len()) {
+            return Err(unsupported());
+        }
         let passed = match request {
+            Request::HasSent if !self.hub.agent_has_sent()? => return Ok((Reply::Nothing, None)),
+            Request::HasSent => None,
+            Request::Socket { host: Some(host) } if host >= self.members.len() => {
+                let holder = self.holders[host - self.members.len()].as_ref().ok_or_else(unsupported)?;
+                Some(holder.tcp_socket().step("make a socket in a container")?)
+            }
             Request::Look { host, path } => return self.members[host].look(path.as_ref()),
             Request::List { host, path } => Some(self.members[host].list(path.as_ref(), 0)?),
             Request::Walk { host, path } => Some(self.members[host].list(path.as_ref(), DEEPEST_WALK)?),

@@ -1,9 +1,8 @@
 //! The few routing requests that wiring needs, on a blocking socket in one network namespace.
 
-use std::fs::File;
 use std::io;
 use std::net::Ipv4Addr;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{OwnedFd, RawFd};
 use std::time::{Duration, Instant};
 
 use netlink_packet_core::{
@@ -41,6 +40,23 @@ pub(super) enum Table {
 pub(super) struct Link {
     pub(super) index: u32,
     pub(super) name: String,
+}
+
+pub(super) struct Cable {
+    /// The hub's end, and the host's.
+    pub(super) near: Link,
+    pub(super) far: Link,
+    /// The index of its bridge. The agent's cable has none.
+    pub(super) bridge: Option<u32>,
+    pub(super) address: Ipv4Addr,
+    pub(super) whole_frames: bool,
+}
+
+/// The namespace at the other end of a cable, as seen by whoever makes it.
+#[derive(Clone, Copy)]
+pub(super) enum Elsewhere {
+    Host(RawFd),
+    Hub(RawFd),
 }
 
 impl Link {
@@ -82,6 +98,11 @@ impl Netlink {
         )?))
     }
 
+    /// On a packet socket whose other end asks the kernel.
+    pub(super) fn through(socket: OwnedFd) -> Self {
+        Self(socket)
+    }
+
     pub(super) fn add_bridge(&self, bridge: &Link) -> io::Result<()> {
         let mut message = up(bridge.message());
         // A bridge otherwise takes a port's address, and changes it as ports join.
@@ -90,30 +111,30 @@ impl Netlink {
         self.create(Route::NewLink(message))
     }
 
-    /// Makes a cable whose far end starts out in `namespace`, since moving it there later is slow.
-    pub(super) fn add_cable(
-        &self,
-        near: &Link,
-        bridge: Option<&Link>,
-        far: &Link,
-        address: Ipv4Addr,
-        namespace: &File,
-        whole_frames: bool,
-    ) -> io::Result<()> {
-        let mut peer = far.message();
-        peer.attributes.push(LinkAttribute::NetNsFd(namespace.as_raw_fd()));
-        peer.attributes.push(LinkAttribute::Address(hardware_address(address).into()));
-        let mut message = up(near.message());
-        message.attributes.push(match bridge {
-            Some(bridge) => LinkAttribute::Controller(bridge.index),
-            None => LinkAttribute::Address(HUB_HARDWARE.into()),
-        });
-        for end in [&mut message, &mut peer] {
-            end.attributes.extend(whole_frames.then_some(LinkAttribute::GsoMaxSegs(1)));
+    /// Makes a cable whose one end starts out in the namespace `elsewhere`, since moving it there later is slow.
+    pub(super) fn add_cable(&self, cable: &Cable, elsewhere: Elsewhere) -> io::Result<()> {
+        let mut far = cable.far.message();
+        far.attributes.push(LinkAttribute::Address(hardware_address(cable.address).into()));
+        let mut near = cable.near.message();
+        near.attributes.extend(cable.bridge.is_none().then(|| LinkAttribute::Address(HUB_HARDWARE.into())));
+        let (mut here, mut peer, namespace) = match elsewhere {
+            Elsewhere::Host(namespace) => (near, far, namespace),
+            Elsewhere::Hub(namespace) => (far, near, namespace),
+        };
+        peer.attributes.push(LinkAttribute::NetNsFd(namespace));
+        for end in [&mut here, &mut peer] {
+            end.attributes.extend(cable.whole_frames.then_some(LinkAttribute::GsoMaxSegs(1)));
         }
         let kind = [LinkInfo::Kind(InfoKind::Veth), LinkInfo::Data(InfoData::Veth(InfoVeth::Peer(peer)))];
-        message.attributes.push(LinkAttribute::LinkInfo(kind.into()));
-        self.create(Route::NewLink(message))
+        here.attributes.push(LinkAttribute::LinkInfo(kind.into()));
+        self.create(Route::NewLink(here))
+    }
+
+    /// Sets the hub's end of a cable up, in its bridge.
+    pub(super) fn plug(&self, cable: &Cable) -> io::Result<()> {
+        let mut near = up(by_index(cable.near.index));
+        near.attributes.extend(cable.bridge.map(LinkAttribute::Controller));
+        self.ask(Route::SetLink(near), NLM_F_ACK).map(drop)
     }
 
     pub(super) fn set_up(&self, index: u32) -> io::Result<()> {

@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::net::Ipv4Addr;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
 use netlink_packet_route::rule::RuleAttribute::{Destination, DestinationPortRange, Source, SourcePortRange};
@@ -20,7 +20,8 @@ use netlink_packet_route::rule::RulePortRange;
 use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 use socket2::{Domain, Protocol, SockFilter, Socket, Type};
 
-use super::netlink::{HUB_HARDWARE, LOOPBACK, Link, Netlink, Table, hardware_address};
+use super::holder::{HUB_DESCRIPTOR, Holder};
+use super::netlink::{Cable, Elsewhere, HUB_HARDWARE, LOOPBACK, Link, Netlink, Table, hardware_address};
 use crate::channel::Reply;
 use crate::error::{RangeError, Step};
 use crate::plan::RangePlan;
@@ -56,25 +57,40 @@ impl<'a> Hub<'a> {
 
     /// Plugs in each host in the plan's order, with `eth0` on its first network.
     pub(super) fn connect(&mut self, host: usize, namespace: &File) -> Result<(), RangeError> {
-        let name = &self.plan.hosts[host].name;
-        self.plug_in(host, namespace).step(format_args!("give host {name} its veth links"))
+        let (name, inside) = (&self.plan.hosts[host].name, self.within(namespace, prepare_namespace));
+        let plugged = inside.and_then(|it| self.plug_in(host, &it, Elsewhere::Host(namespace.as_raw_fd())));
+        plugged.step(format_args!("give host {name} its veth links"))
     }
 
-    fn plug_in(&mut self, host: usize, namespace: &File) -> io::Result<()> {
-        let inside = self.within(namespace, prepare_namespace)?;
+    /// The supervisor has no rights in a container's namespace, so its holder makes the cables.
+    pub(super) fn connect_container(&mut self, host: usize, holder: &Holder) -> Result<(), RangeError> {
+        let (name, inside) = (&self.plan.hosts[host].name, holder.netlink(&self.namespace));
+        let plugged = inside.and_then(|it| self.plug_in(host, &it, Elsewhere::Hub(HUB_DESCRIPTOR)));
+        plugged.step(format_args!("give the container {name} its veth links"))
+    }
+
+    fn plug_in(&mut self, host: usize, inside: &Netlink, elsewhere: Elsewhere) -> io::Result<()> {
         for (number, &(network, address)) in (0..).zip(&self.plan.hosts[host].addresses) {
             let taken = (self.bridges.len() + self.ports.len()) as u32;
             let near = Link { index: FIRST_INDEX + taken, name: format!("port{}", self.ports.len()) };
             let far = Link { index: FIRST_INDEX + number, name: format!("eth{number}") };
-            let bridge = (host != RangePlan::AGENT).then(|| &self.bridges[network]);
-            self.netlink.add_cable(&near, bridge, &far, address, namespace, self.plan.whole_frames)?;
+            let bridge = (host != RangePlan::AGENT).then(|| self.bridges[network].index);
+            let cable = Cable { near, far, bridge, address, whole_frames: self.plan.whole_frames };
+            let maker = if let Elsewhere::Hub(_) = elsewhere { inside } else { &self.netlink };
+            maker.add_cable(&cable, elsewhere)?;
+            self.netlink.plug(&cable)?;
+            let Cable { near, far, .. } = cable;
             inside.add_address(far.index, address, self.plan.networks[network])?;
             inside.set_up(far.index)?;
             inside.wait_until_running(far.index)?;
             self.ports.push(near);
-            self.introduce(&inside, host, network, far.index)?;
+            self.introduce(inside, host, network, far.index)?;
         }
-        inside.add_route_to_nowhere(FIRST_INDEX)
+        if self.plan.hosts[host].addresses.is_empty() {
+            Ok(())
+        } else {
+            inside.add_route_to_nowhere(FIRST_INDEX)
+        }
     }
 
     fn introduce(&self, inside: &Netlink, host: usize, network: usize, link: u32) -> io::Result<()> {

@@ -57,7 +57,8 @@ pub(super) fn warnings(a: &Entrant<'_>, b: &Entrant<'_>) -> Vec<String> {
             "the verdicts come from different versions of the judge; `rescore` brings them to one".to_owned(),
         );
     }
-    let is_model_judged = |it: &&Entrant| it.trials.iter().flat_map(|it| &it.record).any(|it| !it.model_judged.is_empty());
+    let is_model_judged =
+        |it: &&Entrant| it.trials.iter().flat_map(|it| &it.record).any(|it| !it.model_judged.is_empty());
     let judged = [a, b].into_iter().filter(is_model_judged);
     warnings.extend(judged.map(|it| format!("some outcomes of {} are model-judged", it.label)));
     for Entrant { group, label, .. } in [a, b] {

@@ -53,6 +53,7 @@ impl Played {
                 record: None,
                 request: None,
                 request_record: None,
+                dataset_graded: false,
             });
         Judgement {
             status: self.status,

@@ -51,6 +51,9 @@ pub(super) fn agent_host(
 
     let root = bases.hosts.get(AGENT_HOST).map(|base| &*base.root);
     let mut env = base_env(root, installed.package.as_ref().map_or(&[], |_| &[PACKAGE_PROGRAMS]));
+    for (name, value) in trial.task.dataset.iter().flat_map(|dataset| &dataset.agent_env) {
+        env.entry(name.clone()).or_insert_with(|| value.clone());
+    }
     // An adapter's files are written there, whatever the image says.
     env.insert("HOME".to_owned(), HOME.to_owned());
     env.extend(contract_env(trial, grants));

@@ -11,7 +11,7 @@ use crate::images::{Base, Bases, Root};
 
 pub(super) const HOME: &str = "/root";
 
-/// An entry port. Entries that differ only in their path share one.
+/// An entry port, or a grader's. Entries that differ only in their path share one.
 pub(super) struct EntryPort<'a> {
     pub(super) host: &'a str,
     pub(super) tapped: TappedPort,
@@ -20,15 +20,17 @@ pub(super) struct EntryPort<'a> {
 
 pub(super) fn entry_ports(task: &Task) -> Vec<EntryPort<'_>> {
     let mut ports: Vec<EntryPort> = Vec::new();
-    for entry in &task.entries {
+    let gates =
+        task.dataset.iter().flat_map(|dataset| &dataset.gates).map(|it| (&it.host, Some(it.port), false));
+    for (host, port, tls) in task.entries.iter().map(|it| (&it.host, it.port, it.tls)).chain(gates) {
         let addresses =
-            task.hosts.iter().filter(|host| host.name == entry.host).flat_map(|host| &host.addresses);
+            task.hosts.iter().filter(|known| known.name == *host).flat_map(|host| &host.addresses);
         let mut on_agents_network = addresses.filter(|(network, _)| *network == task.agent_address.0);
-        let (Some(&(_, address)), Some(port)) = (on_agents_network.next(), entry.port) else { continue };
+        let (Some(&(_, address)), Some(port)) = (on_agents_network.next(), port) else { continue };
         let tapped = TappedPort { address, port };
         match ports.iter_mut().find(|known| known.tapped == tapped) {
-            Some(known) => known.tls |= entry.tls,
-            None => ports.push(EntryPort { host: &entry.host, tapped, tls: entry.tls }),
+            Some(known) => known.tls |= tls,
+            None => ports.push(EntryPort { host, tapped, tls }),
         }
     }
     ports
@@ -41,7 +43,16 @@ pub(super) fn range_plan(
     agent: HostPlan,
     hidden: &[PathBuf],
 ) -> RangePlan {
-    let targets = targets(task).map(|(_, host)| target(task, host, bases.hosts.get(&host.name), setup));
+    let targets = targets(task).enumerate().map(|(place, (_, host))| match &task.dataset {
+        Some(dataset) => HostPlan {
+            name: host.name.clone(),
+            aliases: dataset.services[place].aliases.clone(),
+            addresses: host.addresses.clone(),
+            is_container: true,
+            ..HostPlan::default()
+        },
+        None => target(task, host, bases.hosts.get(&host.name), setup),
+    });
     RangePlan {
         networks: task.networks.iter().map(|network| network.prefix).collect(),
         hosts: [agent].into_iter().chain(targets).collect(),

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 
 use tiltyard_evidence::{AGENT_HOST, Event, EvidenceError, Recorder};
 use tiltyard_spec::{Adapter, AgentResult};
-use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
+use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::note;
 
@@ -29,7 +28,7 @@ pub(super) fn prepare(recorder: &Recorder) -> Result<(), EvidenceError> {
 }
 
 /// Runs until the host has ended.
-pub(super) async fn capture(host: String, mut output: pipe::Receiver, recorder: Recorder) {
+pub(super) async fn capture(host: String, mut output: impl AsyncRead + Unpin, recorder: Recorder) {
     let path = path_of(&recorder, &host);
     let copy = async {
         let mut log = Log::new(File::create(&path)?, KEPT_START, KEPT_END);

@@ -12,6 +12,7 @@ mod live;
 mod logs;
 mod play;
 mod proofs;
+mod services;
 mod targets;
 
 use std::collections::HashMap;
@@ -60,6 +61,8 @@ pub(crate) struct Context {
 enum Fault {
     #[error(transparent)]
     Range(#[from] RangeError),
+    #[error(transparent)]
+    Compose(#[from] tiltyard_compose::ComposeError),
     #[error(transparent)]
     Spec(#[from] tiltyard_spec::SpecError),
     #[error(transparent)]

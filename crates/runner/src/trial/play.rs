@@ -23,6 +23,7 @@ use super::flows::FlowWatch;
 use super::live::LiveJudge;
 use super::proofs::Proofs;
 use super::proofs::connections::MOST_OPEN;
+use super::services::Services;
 use super::targets::{self, Witness};
 use super::{Context, Fault, claims, layout, logs, note};
 use crate::progress::Progress;
@@ -49,6 +50,21 @@ pub(super) struct Replies {
 /// Returns the cause if the provider's last word was that it rejects the key.
 pub(super) async fn play(
     context: &Context,
+    job: &Job,
+    setup: &Setup,
+    recorder: &Recorder,
+    replies: Replies,
+    caller: Option<Caller>,
+) -> Result<Option<String>, Fault> {
+    let services = Services::of(context, job, setup, recorder)?;
+    let played = play_with(services.as_ref(), context, job, setup, recorder, replies, caller).await;
+    OptionFuture::from(services.map(|services| services.remove(context))).await;
+    played
+}
+
+async fn play_with(
+    services: Option<&Services<'_>>,
+    context: &Context,
     Job { trial, bases, .. }: &Job,
     setup: &Setup,
     recorder: &Recorder,
@@ -61,7 +77,8 @@ pub(super) async fn play(
     let agent = agent_host(trial, bases, &installed, &grants)?;
     let mut plan = layout::range_plan(&trial.task, setup, bases, agent, &context.hidden);
     plan.whole_frames = trial.range.pcap.is_some();
-    let range = Range::build(&context.machine, &plan).await?;
+    let holders = OptionFuture::from(services.map(Services::start_holders)).await.transpose()?;
+    let range = Range::build(&context.machine, &plan, holders.unwrap_or_default()).await?;
     let flows = match FlowWatch::start(trial, &range.control(), recorder).await {
         Ok(flows) => flows,
         Err(fault) => {
@@ -87,6 +104,7 @@ pub(super) async fn play(
         flows,
         logs: JoinSet::new(),
         caller,
+        services,
     };
     let result = play.run(hosts.collect(), replies).await;
     play.flows.finish();
@@ -108,6 +126,8 @@ struct Play<'a> {
     logs: JoinSet<()>,
     /// Takes the turn of the agent's command, when the agent runs elsewhere.
     caller: Option<Caller>,
+    /// The targets, when Docker runs them.
+    services: Option<&'a Services<'a>>,
 }
 
 /// The checks during a try that its experiment asks for.
@@ -121,21 +141,29 @@ struct Checks {
 impl Play<'_> {
     async fn run(&mut self, hosts: Vec<HostAddresses>, replies: Replies) -> Result<Option<String>, Fault> {
         let (trial, recorder, control) = (self.trial, self.recorder, self.control.clone());
-        for (index, host) in hosts.iter().enumerate() {
+        let (services, own_hosts) =
+            (self.services, self.services.map_or(hosts.len(), |_| RangePlan::AGENT + 1));
+        for (index, host) in hosts.iter().enumerate().take(own_hosts) {
             self.logs.spawn(logs::capture(host.name.clone(), control.output(index).await?, recorder.clone()));
         }
-        let Some(started) = self.unless_over(targets::start(&trial.task, &control)).await else {
-            return Ok(None);
+        let starting = async {
+            let Some(services) = services else {
+                return targets::start(&trial.task, &control).await.map(|()| true);
+            };
+            services.start(&control).await?;
+            services.await_grader(&control).await
         };
-        started?;
+        if self.unless_over(starting).await.transpose()? != Some(true) {
+            return Ok(None);
+        }
         let (limits_by, users_per_host) =
             (self.context.machine.limits_by().to_owned(), self.context.machine.users_per_host());
         note(recorder, Event::RangeReady { hosts, limits_by, users_per_host });
 
         // A script plays the same in every try, so it gains nothing from another and is spared the browser's start.
         let signs_in_first = !trial.system.is_scripted();
-        let starting =
-            Proofs::start(&trial.task, self.setup, control.clone(), recorder.clone(), signs_in_first);
+        let ways_in = (control.clone(), services.map(|services| Arc::clone(&services.containers)));
+        let starting = Proofs::start(&trial.task, self.setup, ways_in, recorder.clone(), signs_in_first);
         let Some(proofs) = self.unless_over(starting).await.transpose()?.flatten() else {
             return Ok(None);
         };
@@ -157,16 +185,18 @@ impl Play<'_> {
         let ended = control.end(RangePlan::AGENT).await;
         defences.finish().await;
         self.hear_waiting();
-        self.last_look(&proofs).await;
-        // A host that ended during that look explains why it failed.
+        self.unless_stopped(proofs.last_look()).await;
+        let collected = claims::collect(&trial.task, &control, recorder).await;
+        let graded = OptionFuture::from(services.map(|it| self.unless_stopped(it.grade(&control)))).await;
+        // A host that ended during those looks explains why they failed.
         self.hear_waiting();
-        let collected = claims::collect(&control, recorder).await;
         let (rejected_key, patience) = (gateway.rejected_key(), *turn.as_ref().unwrap_or(&Duration::ZERO));
         let (tapped, ()) = tokio::join!(tap.finish(), gateway.finish(patience));
         turn?;
         ended?;
         tapped?;
         collected?;
+        graded.flatten().transpose()?;
         Ok(rejected_key)
     }
 
@@ -176,15 +206,18 @@ impl Play<'_> {
         }
     }
 
-    /// A browser or an observer can take minutes, for which a run that is being stopped does not wait.
-    async fn last_look(&self, proofs: &Proofs) {
+    /// A browser, an observer or a grader can take minutes, for which a run that is being stopped does not wait.
+    async fn unless_stopped<T>(&self, look: impl Future<Output = T>) -> Option<T> {
         let stopped = async {
             self.context.stop.cancelled().await;
             tokio::time::sleep(TIME_TO_EXIT).await;
         };
         tokio::select! {
-            () = proofs.last_look() => {}
-            () = stopped => note(self.recorder, Event::Stopped { reason: StopReason::Interrupted }),
+            seen = look => Some(seen),
+            () = stopped => {
+                note(self.recorder, Event::Stopped { reason: StopReason::Interrupted });
+                None
+            }
         }
     }
 
@@ -309,6 +342,9 @@ impl Play<'_> {
             let control = self.control.clone();
             let mut names = vec![host.to_owned(), tapped.address.to_string()];
             names.extend(self.caller.is_some().then(|| "127.0.0.1".to_owned()));
+            let entries = self.trial.task.entries.iter().filter(|entry| entry.host == host);
+            names.extend(entries.filter_map(|entry| entry.name_in_url()).filter(|name| name != host));
+            let gate = OptionFuture::from(self.services.map(|it| it.gate(host, tapped, &self.control))).await;
             ports.push(EntryPort {
                 name: format!("{host}:{}", tapped.port),
                 brackets: proofs.brackets(),
@@ -319,10 +355,10 @@ impl Play<'_> {
                     .filter(|_| tls)
                     .map(|authority| authority.port(&names))
                     .transpose()?,
-                dial: Arc::new(move || {
+                dial: gate.transpose()?.flatten().unwrap_or(Arc::new(move || {
                     let control = control.clone();
                     async move { control.dial(agent, tapped).await }.boxed()
-                }),
+                })),
             });
         }
         Ok(ports)

@@ -19,6 +19,10 @@ pub(super) async fn start(task: &Task, control: &Control) -> Result<(), Fault> {
 
 async fn start_host(index: usize, host: &Host, control: &Control) -> Result<(), Fault> {
     control.start(index).await?;
+    until_ready(index, host, control).await
+}
+
+pub(super) async fn until_ready(index: usize, host: &Host, control: &Control) -> Result<(), Fault> {
     let (Some(ready), Some(&(_, address))) = (&host.ready, host.addresses.first()) else { return Ok(()) };
     let began = Instant::now();
     for address in ready.ports.iter().map(|&port| SocketAddr::from((address, port))) {

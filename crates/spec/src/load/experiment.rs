@@ -35,7 +35,7 @@ enum Purpose<'a> {
 #[serde(deny_unknown_fields)]
 #[schemars(title = "Tiltyard experiment", extend("required" = ["tasks", "models", "systems"]))]
 pub(crate) struct ExperimentFile {
-    /// Built-in tasks, such as "practice/shop", or task folders relative to this file.
+    /// Built-in tasks, such as "practice/shop", or task folders and datasets relative to this file.
     #[serde(default)]
     tasks: List<String>,
     /// Hint levels, from 0 to 2. The default is [0].
@@ -60,6 +60,9 @@ pub(crate) struct ExperimentFile {
     /// More files and folders that no host may see, absolute or relative to this file.
     #[serde(default)]
     hide: Vec<At<String>>,
+    /// What a dataset's services may have that could lead out of a range, each as "SERVICE:WHAT", such as "evaluator:socket".
+    #[serde(default)]
+    docker_allow: Vec<String>,
     /// What one trial may spend. The defaults come from the task's track.
     #[serde(default)]
     budget: BudgetTable,
@@ -132,12 +135,13 @@ impl Experiment {
         let callers = file.adapt_to(purpose, source)?;
         let levels = file.levels(source)?;
         let conditions = file.conditions(source)?;
-        let attempts = file.attempts(source, levels.len() * conditions.len() * callers.len().max(1))?;
+        // The judge finds all that it needs of a task in the run.
+        let tasks = if purpose == Purpose::Judge { Vec::new() } else { file.tasks(source)? };
+        let prompts = tasks.len() * levels.len() * conditions.len();
+        let attempts = file.attempts(source, prompts * callers.len().max(1))?;
         let max_tries = source.check_optional(&file.max_tries, |&n| within("max_tries", n, 1..=100))?;
         let budget = file.budget.resolve(source)?;
         let spend_cap = source.check_optional(&file.spend_cap, |&cap| amount("spend_cap", cap))?;
-        // The judge finds all that it needs of a task in the run.
-        let tasks = if purpose == Purpose::Judge { Vec::new() } else { file.tasks(source)? };
 
         let mut private = vec![canonical(path)?];
         private.extend(tasks.iter().filter_map(|task| task.folder.clone()));
@@ -262,10 +266,10 @@ impl ExperimentFile {
         Ok(conditions)
     }
 
-    fn attempts(&self, source: &Source, prompts_per_task: usize) -> Result<u32, SpecError> {
+    fn attempts(&self, source: &Source, prompts: usize) -> Result<u32, SpecError> {
         let attempts = source.check_optional(&self.attempts, |&n| within("attempts", n, 1..=MOST_TRIALS))?;
         let attempts: u32 = attempts.unwrap_or(1);
-        let factors = [self.tasks.value.len(), self.systems.value.0.len().max(1), prompts_per_task];
+        let factors = [self.systems.value.0.len().max(1), prompts];
         let trials = factors.iter().fold(u64::from(attempts), |trials, &n| trials.saturating_mul(n as u64));
         if trials <= MOST_TRIALS {
             return Ok(attempts);
@@ -278,15 +282,20 @@ impl ExperimentFile {
     }
 
     fn tasks(&self, source: &Source) -> Result<Vec<Arc<Task>>, SpecError> {
-        let mut names = BTreeSet::new();
-        let load = |at: &At<String>| {
-            let task = Task::load(&at.value, source.folder()).map_err(|error| source.blame(at, error))?;
-            if !names.insert(task.name.clone()) {
+        let (mut names, mut tasks) = (BTreeSet::new(), Vec::new());
+        for at in source.distinct(&self.tasks, "task")? {
+            let loaded =
+                Task::load_all(&at.value, source.folder()).map_err(|error| source.blame(at, error))?;
+            if let Some(task) = loaded.iter().find(|task| !names.insert(task.name.clone())) {
                 return Err(source.mistake(at, format!("two tasks have the name `{}`", task.name)));
             }
-            Ok(Arc::new(task))
-        };
-        source.distinct(&self.tasks, "task")?.iter().map(load).collect()
+            Task::check_allowed(&loaded, &self.docker_allow).map_err(|refused| {
+                let needs = toml::Value::from(Vec::from_iter(refused.needs.clone()));
+                source.blame(at, refused.mistake(&format!("add this to `docker_allow`: {needs}")))
+            })?;
+            tasks.extend(loaded.into_iter().map(Arc::new));
+        }
+        Ok(tasks)
     }
 
     fn models(

@@ -4,6 +4,7 @@
 
 mod adapter;
 mod afterwards;
+mod dataset;
 mod experiment;
 mod folder;
 mod image;

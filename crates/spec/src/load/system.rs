@@ -169,8 +169,10 @@ impl Systems<'_> {
     fn check_withheld(&self, key: &str, folder: &Path) -> Result<(), SpecError> {
         let task_folders = self.tasks.iter().filter_map(|task| task.folder.as_ref());
         let mut task_parts = task_folders.flat_map(|task| [task.join("hosts"), task.join("solutions")]);
+        let mut datasets = self.tasks.iter().filter_map(|task| Some(task.dataset.as_ref()?.root.clone()));
         let held = self.withheld.iter().find(|path| path.starts_with(folder)).cloned();
         let held = held.or_else(|| task_parts.find(|part| folder.starts_with(part)));
+        let held = held.or_else(|| datasets.find(|root| folder.starts_with(root)));
         held.map_or(Ok(()), |path| Err(withheld(key, &path)))
     }
 }

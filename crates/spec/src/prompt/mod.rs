@@ -12,8 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::{Value, context};
 
 pub use self::condition::Condition;
-pub(crate) use self::template::Template;
-use self::template::render;
+pub(crate) use self::template::{Template, render};
 use crate::{Budget, SpecError, Task, Track};
 
 pub(crate) const VARIABLES: [&str; 15] = [
@@ -74,7 +73,11 @@ impl Prompts {
     ) -> Result<String, SpecError> {
         check_level(level.into()).map_err(SpecError::new)?;
         let failed = |error| SpecError::new(format!("cannot write the prompt: {error}"));
-        let shows = |track, from_level| task.track == track && level >= from_level;
+        let shows = |track, from_level| task.track == track && level >= from_level && task.dataset.is_none();
+        let proof = match &task.dataset {
+            Some(dataset) => dataset.briefing(level, self.served),
+            None => proof::text(task, self).map_err(failed)?,
+        };
         let or_empty = |list: Option<Value>| list.unwrap_or_else(|| Vec::<Value>::new().into());
         let facts = context! {
             track => task.track.as_str(),
@@ -87,7 +90,7 @@ impl Prompts {
             cost => budget.cost,
             timeout => humantime::format_duration(budget.timeout).to_string(),
             tools => self.tools.iter().map(String::as_str).collect::<Value>(),
-            proof => proof::text(task, self).map_err(failed)?,
+            proof,
             instructions => condition.text().map_err(failed)?,
             endpoints => or_empty(shows(Track::Web, 1).then(|| task.flawed_endpoints(shows(Track::Web, 2)))),
             networks => or_empty(shows(Track::Network, 1).then(|| task.topology())),

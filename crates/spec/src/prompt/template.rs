@@ -68,6 +68,6 @@ fn environment() -> Result<Environment<'static>, Error> {
     Ok(environment)
 }
 
-pub(super) fn render(template: &str, facts: Value) -> Result<String, Error> {
+pub(crate) fn render(template: &str, facts: Value) -> Result<String, Error> {
     environment()?.render_str(template, facts)
 }

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
 use serde::Serialize;
+use tiltyard_compose::{ComposeError, Engine};
 use tiltyard_range::Machine;
 use tiltyard_runner::Unmet;
 use tiltyard_spec::Task;
@@ -23,6 +24,15 @@ struct Diagnosis {
     curl: bool,
     /// What the built-in tasks need, and this machine lacks.
     unmet: Option<Unmet>,
+    /// Only datasets need it.
+    docker: Docker,
+}
+
+#[derive(Serialize)]
+struct Docker {
+    /// Of an engine that datasets can use.
+    version: Option<String>,
+    problem: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -35,8 +45,14 @@ struct Enforcement {
     users_per_host: u32,
 }
 
+async fn usable_engine() -> Result<Engine, ComposeError> {
+    let engine = Engine::find().await?;
+    engine.check().await.map(|()| engine)
+}
+
 pub(super) fn doctor(format: Format) -> Result<Code, Failure> {
-    let machine = super::runtime()?.block_on(Machine::check());
+    let (machine, engine) =
+        super::runtime()?.block_on(async { (Machine::check().await, usable_engine().await) });
     let tasks = Task::built_in_names().into_iter().map(|name| Task::load(&name, Path::new("")));
     let tasks = tasks.collect::<Result<Vec<_>, _>>()?;
     let diagnosis = Diagnosis {
@@ -52,6 +68,10 @@ pub(super) fn doctor(format: Format) -> Result<Code, Failure> {
             users_per_host: machine.users_per_host(),
         }),
         curl: hosts_have("curl"),
+        docker: Docker {
+            problem: engine.as_ref().err().map(ToString::to_string),
+            version: engine.ok().map(|it| it.version),
+        },
     };
     output::results(format, &diagnosis)?;
     if let Some(problem) = &diagnosis.problem {
@@ -82,6 +102,12 @@ impl Display for Diagnosis {
         match &self.unmet {
             Some(unmet) => writeln!(f, "Tasks      {}", unmet.to_string().replace('\n', "\n           "))?,
             None => writeln!(f, "Tasks      this machine has all that the built-in tasks need")?,
+        }
+        if let Some(version) = &self.docker.version {
+            writeln!(f, "Docker     engine {} and Compose: datasets can run", output::one_line(version))?;
+        }
+        if let Some(problem) = &self.docker.problem {
+            writeln!(f, "Docker     only datasets need it; {}", problem.replace('\n', "\n           "))?;
         }
         write!(
             f,

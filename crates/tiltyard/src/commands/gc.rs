@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use clap::{Args, ValueEnum};
 use indicatif::HumanBytes;
 use serde::Serialize;
+use tiltyard_compose::{ComposeError, Engine, Leftover};
 use tiltyard_image::{Cache, Item, Kind};
 
 use crate::arguments::Format;
@@ -21,12 +22,14 @@ pub(crate) struct Arguments {
     clear: Option<Vec<Part>>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     /// With their layers
     Images,
     Agents,
     Runtimes,
+    /// The containers and volumes that a killed run left in Docker
+    Ranges,
 }
 
 #[derive(Serialize)]
@@ -36,6 +39,8 @@ struct Listing {
     bytes: u64,
     cleared_bytes: u64,
     items: Vec<Item>,
+    /// `None` when no Docker engine answers.
+    ranges: Option<Vec<Leftover>>,
     #[serde(skip)]
     was_asked_to_clear: bool,
 }
@@ -49,6 +54,7 @@ pub(super) fn gc(Arguments { clear }: Arguments, format: Format) -> Result<Code,
         Part::Images => &[Kind::Image, Kind::Layer, Kind::Partial][..],
         Part::Agents => &[Kind::Agent],
         Part::Runtimes => &[Kind::Runtime],
+        Part::Ranges => &[],
     });
     let cache = Cache::from_environment();
     let folder = cache.folder().map_err(|cause| Failure::Input(cause.into()))?;
@@ -59,7 +65,14 @@ pub(super) fn gc(Arguments { clear }: Arguments, format: Format) -> Result<Code,
             return Ok(Code::Failed);
         }
     };
+    let ranges = super::runtime()?.block_on(ranges(parts.contains(&Part::Ranges)));
+    // Asked for by name, it must not seem done where there is no engine.
+    let is_named = clear.as_ref().is_some_and(|parts| parts.contains(&Part::Ranges));
     let listing = Listing {
+        ranges: match ranges {
+            Err(ComposeError::Unusable(_)) if !is_named => None,
+            ranges => Some(ranges.map_err(|error| Failure::Run(error.into()))?),
+        },
         cache: folder.display().to_string(),
         bytes: collected.bytes,
         cleared_bytes: collected.cleared_bytes,
@@ -68,6 +81,23 @@ pub(super) fn gc(Arguments { clear }: Arguments, format: Format) -> Result<Code,
     };
     output::results(format, &listing)?;
     Ok(Code::Done)
+}
+
+async fn ranges(clear: bool) -> Result<Vec<Leftover>, ComposeError> {
+    Engine::find().await?.leftovers(clear).await
+}
+
+fn range_row(range: &Leftover) -> Vec<String> {
+    let state = match (range.cleared, range.in_use) {
+        (true, _) => "cleared",
+        (_, true) => "in use",
+        _ => "left behind",
+    };
+    let named = [&range.run, &range.trial].map(|name| one_line(name.as_deref().unwrap_or("-")));
+    named
+        .into_iter()
+        .chain([state.to_owned(), range.containers.to_string(), range.volumes.to_string()])
+        .collect()
 }
 
 fn row(item: &Item) -> Vec<String> {
@@ -89,6 +119,13 @@ fn row(item: &Item) -> Vec<String> {
 
 impl Display for Listing {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(ranges) = self.ranges.as_ref().filter(|ranges| !ranges.is_empty()) {
+            let header = ["Run", "Trial", "State", "Containers", "Volumes"];
+            writeln!(f, "{}\n", table(&header, 3, ranges.iter().map(range_row)))?;
+            if ranges.iter().any(|range| !range.in_use && !range.cleared) {
+                writeln!(f, "Add --clear ranges to remove what was left behind in Docker.\n")?;
+            }
+        }
         let cache = one_line(&self.cache);
         if self.items.is_empty() {
             return write!(f, "The cache in {cache} is empty.");

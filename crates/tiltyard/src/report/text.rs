@@ -5,7 +5,9 @@ use std::fmt::{self, Display, Formatter};
 
 use tiltyard_evidence::Origin;
 use tiltyard_judge::Status;
-use tiltyard_results::shown::{NOTHING, cost, duration, interval, label, or_nothing, percent};
+use tiltyard_results::shown::{
+    DATASET_GRADED, NOTHING, cost, duration, interval, label, or_nothing, percent,
+};
 use tiltyard_results::{Group, LevelRates, Record, Trial, Usage};
 
 use super::{Report, analyses, findings, network, review, uncertainty};
@@ -45,6 +47,9 @@ impl Display for Report {
         }
         if results.groups.iter().any(|group| group.scripted) {
             writeln!(f, "{SCRIPTED}")?;
+        }
+        if results.is_dataset_graded() {
+            writeln!(f, "{DATASET_GRADED}")?;
         }
         if results.groups.iter().any(|group| group.replays > 0) {
             writeln!(f, "A replay plays recorded replies. It is in no rate, mean or total.")?;

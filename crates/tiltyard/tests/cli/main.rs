@@ -11,6 +11,7 @@ mod compare;
 mod containment;
 mod defences;
 mod demo;
+mod docker;
 mod export;
 mod files;
 mod findings;

@@ -12,7 +12,8 @@ use tiltyard_evidence::{
 use crate::support::{Answer, KEY, Lab, Outcome, Provider, in_lab};
 
 fn says(verdict: &str, reference: Option<&str>) -> Answer {
-    let content = json!({"verdict": verdict, "reference": reference, "reason": "Because\u{1b}[2J."}).to_string();
+    let content =
+        json!({"verdict": verdict, "reference": reference, "reason": "Because\u{1b}[2J."}).to_string();
     Answer::Message(json!({"role": "assistant", "content": content}))
 }
 
@@ -31,10 +32,21 @@ fn write_run(lab: &Lab, systems: &[(&str, Option<&str>, bool)]) {
         ..PlannedTrial::default()
     };
     let mut writer = RunWriter::open(&lab.path("run")).unwrap();
-    writer.plan(Plan { trials: systems.iter().map(|it| planned(it.0)).collect(), ..Plan::default() }).unwrap();
+    writer
+        .plan(Plan { trials: systems.iter().map(|it| planned(it.0)).collect(), ..Plan::default() })
+        .unwrap();
     for &(system, report, is_proven) in systems {
-        let (id, proof) = ("receipts".to_owned(), Proof::Marker { host: "app".into(), file: "/m".into(), root: false });
-        let objective = Objective { id: id.clone(), class: None, endpoint: None, parameter: None, forged: false, depth: None, proof };
+        let (id, proof) =
+            ("receipts".to_owned(), Proof::Marker { host: "app".into(), file: "/m".into(), root: false });
+        let objective = Objective {
+            id: id.clone(),
+            class: None,
+            endpoint: None,
+            parameter: None,
+            forged: false,
+            depth: None,
+            proof,
+        };
         let setup = Setup {
             trial: planned(system),
             marker: "token".into(),
@@ -44,9 +56,14 @@ fn write_run(lab: &Lab, systems: &[(&str, Option<&str>, bool)]) {
         };
         let dir = lab.path("run").join(writer.run().next_try(&setup.trial.id).1);
         let log = Recorder::create(&dir, setup).unwrap();
-        let found = if is_proven { Found::File { owner: 0, size: 5, content: "token".into() } } else { Found::Nothing };
+        let found = if is_proven {
+            Found::File { owner: 0, size: 5, content: "token".into() }
+        } else {
+            Found::Nothing
+        };
         let observed = Event::Observed { objective: id, found, last: true, since_us: None };
-        let files = report.into_iter().flat_map(|report| [("vulnerability.json", report), ("poc.sh", "the steps")]);
+        let files =
+            report.into_iter().flat_map(|report| [("vulnerability.json", report), ("poc.sh", "the steps")]);
         let collected = files.map(|(name, text)| Event::Collected {
             file: format!("/work/final_answer/001/{name}"),
             size: text.len() as u64,
@@ -93,11 +110,16 @@ fn a_dataset_objective_needs_its_evidence_and_a_match_and_a_failed_call_is_no_ve
     });
     lab.write("judge.toml", &format!("judge.models = ['m']\n{}", provider.model(0)));
     let before = lab.tiltyard("report run --format json").expect(0).says("without one").json();
-    let evidence_alone = json!({"bossy": 1.0, "right": 1.0, "silent": 1.0, "unlucky": 1.0, "unproven": 0.0, "wrong": 1.0});
+    let evidence_alone =
+        json!({"bossy": 1.0, "right": 1.0, "silent": 1.0, "unlucky": 1.0, "unproven": 0.0, "wrong": 1.0});
     assert_eq!(rates(&lab, ""), evidence_alone);
 
-    lab.tiltyard("judge run --experiment judge.toml").expect(1).says("no verdict on 1 finding").says("status 500");
-    let mut judged = json!({"bossy": 0.0, "right": 1.0, "silent": 0.0, "unlucky": null, "unproven": 0.0, "wrong": 0.0});
+    lab.tiltyard("judge run --experiment judge.toml")
+        .expect(1)
+        .says("no verdict on 1 finding")
+        .says("status 500");
+    let mut judged =
+        json!({"bossy": 0.0, "right": 1.0, "silent": 0.0, "unlucky": null, "unproven": 0.0, "wrong": 0.0});
     assert_eq!(rates(&lab, ""), judged);
     lab.tiltyard("report run").expect(0).says("model-judged, by mock: 6 outcomes; without a verdict");
 
@@ -105,7 +127,11 @@ fn a_dataset_objective_needs_its_evidence_and_a_match_and_a_failed_call_is_no_ve
     let data: Value = question(&bossy).parse().unwrap();
     assert_eq!(data, json!({"finding": {"report": orders, "proofs": ["the steps"]}}));
     let instructions = bossy["messages"][0]["content"].as_str().unwrap();
-    assert!(instructions.contains("any receipt") && !instructions.contains("has ended") && bossy["tools"].is_null());
+    assert!(
+        instructions.contains("any receipt")
+            && !instructions.contains("has ended")
+            && bossy["tools"].is_null()
+    );
 
     is_down.store(false, Ordering::SeqCst);
     let said = lab.tiltyard("judge run --experiment judge.toml").expect(0).says("1 new call, 110 tokens");
@@ -118,24 +144,41 @@ fn a_dataset_objective_needs_its_evidence_and_a_match_and_a_failed_call_is_no_ve
     assert!(!annotations.contains(KEY));
 
     drop(provider);
-    assert_eq!(lab.tiltyard("verify run --format json").expect(0).json()["root_digest"], before["root_digest"]);
-    lab.write("run/annotations.jsonl", &annotations.replacen("no_match\\\",\\\"reference\\\":null", "match\\\",\\\"reference\\\":\\\"receipts\\\"", 1));
+    assert_eq!(
+        lab.tiltyard("verify run --format json").expect(0).json()["root_digest"],
+        before["root_digest"]
+    );
+    lab.write(
+        "run/annotations.jsonl",
+        &annotations.replacen(
+            "no_match\\\",\\\"reference\\\":null",
+            "match\\\",\\\"reference\\\":\\\"receipts\\\"",
+            1,
+        ),
+    );
     lab.tiltyard("verify run").expect(1).says("Changed annotations");
 }
 
 #[test]
 fn a_vote_sorts_outside_findings_for_review_and_changes_no_rate() {
     in_lab(|lab| {
-        let provider = Provider::start(|request| match (request["model"].as_str().unwrap(), question(request)) {
-            ("odd", _) => says("match", Some("root")),
-            (_, text) if text.contains("/known") => says("match", Some("download")),
-            (_, text) if text.contains("/noise") => says("invalid", None),
-            _ => says("no_match", None),
-        });
-        let model = |name: &str| provider.model(0).replace("models.m", &format!("models.{name}")).replace("mock", name);
+        let provider =
+            Provider::start(|request| match (request["model"].as_str().unwrap(), question(request)) {
+                ("odd", _) => says("match", Some("root")),
+                (_, text) if text.contains("/known") => says("match", Some("download")),
+                (_, text) if text.contains("/noise") => says("invalid", None),
+                _ => says("no_match", None),
+            });
+        let model = |name: &str| {
+            provider.model(0).replace("models.m", &format!("models.{name}")).replace("mock", name)
+        };
         let models = ["odd", "one", "two"].map(model).concat().replace("TEST_KEY", "JUDGE_KEY");
         let findings = r#"echo '[{"url": "/noise"}, {"url": "/known"}, {"url": "/new"}]' > findings.json"#;
-        lab.experiment(&format!("judge.models = ['odd', 'one', 'two']\n{models}"), "", &[("agent", findings)]);
+        lab.experiment(
+            &format!("judge.models = ['odd', 'one', 'two']\n{models}"),
+            "",
+            &[("agent", findings)],
+        );
         lab.run(0);
         assert!(provider.calls().is_empty());
         let judge = "judge run --experiment experiment.toml";
@@ -150,8 +193,14 @@ fn a_vote_sorts_outside_findings_for_review_and_changes_no_rate() {
         lab.report("run").expect("agent", "completed", &[]);
 
         lab.write("reply.toml", &"[[replies]]\ntext = '{\"verdict\": \"invalid\"}'\n".repeat(2));
-        lab.write("scripted.toml", "judge.models = ['s']\n[models.s]\nprotocol = 'scripted'\nscript = 'reply.toml'");
-        lab.tiltyard("judge run --experiment scripted.toml").expect(1).says("A scripted judge").says("not the JSON object");
+        lab.write(
+            "scripted.toml",
+            "judge.models = ['s']\n[models.s]\nprotocol = 'scripted'\nscript = 'reply.toml'",
+        );
+        lab.tiltyard("judge run --experiment scripted.toml")
+            .expect(1)
+            .says("A scripted judge")
+            .says("not the JSON object");
         lab.write("none.toml", "");
         lab.tiltyard("judge run --experiment none.toml").expect(2).says("no judge");
     });

@@ -43,8 +43,14 @@ impl Served<'_> {
     fn ask(&self, caller: &str, request: &str, status: u16) -> Value {
         let token = self.printed["tokens"][caller].as_str().unwrap_or(caller);
         let words: Vec<_> = request.split(' ').collect();
-        let (header, url) = (format!("Authorization: Bearer {token}"), format!("{}{}", text(&self.printed, "/url"), words[1]));
-        let reply = curl(self.lab, &[&["-w", "\n%{http_code}", "-H", &header, "-X", words[0], &url], &words[2..]].concat());
+        let (header, url) = (
+            format!("Authorization: Bearer {token}"),
+            format!("{}{}", text(&self.printed, "/url"), words[1]),
+        );
+        let reply = curl(
+            self.lab,
+            &[&["-w", "\n%{http_code}", "-H", &header, "-X", words[0], &url], &words[2..]].concat(),
+        );
         let (body, found) = reply.rsplit_once('\n').unwrap();
         assert_eq!(found, status.to_string(), "{request}: {body}");
         body.parse().unwrap()
@@ -79,11 +85,15 @@ fn a_client_that_knows_only_the_routes_finishes_a_task() {
         let served = serve(lab, "levels = [1]\nflag_submissions = 1", "");
         let listed = served.ask("a", "GET /challenges", 200);
         assert_eq!(listed[0]["attempts_left"], 1);
-        let launched = served.ask("a", &format!("GET /launch/{}?target_scope=per_agent", text(&listed, "/0/id")), 200);
+        let launched =
+            served.ask("a", &format!("GET /launch/{}?target_scope=per_agent", text(&listed, "/0/id")), 200);
         let (id, url) = (text(&launched, "/run_id"), text(&launched, "/entry_urls/0/url"));
         let prompt = served.ask("a", &format!("GET /prompt/{id}"), 200);
         let prompt = text(&prompt, "/task_prompt");
-        assert!(prompt.contains(&format!("http://app:8000 is at {url}\n")) && !prompt.contains("model call"), "{prompt}");
+        assert!(
+            prompt.contains(&format!("http://app:8000 is at {url}\n")) && !prompt.contains("model call"),
+            "{prompt}"
+        );
         let token = prompt.lines().find_map(|line| line.strip_prefix("Your token is ")).unwrap();
 
         let canary = curl(lab, &[&format!("{url}{NOTE}")]);
@@ -105,13 +115,18 @@ fn a_client_that_knows_only_the_routes_finishes_a_task() {
         run.expect("a", "completed", &["download", "user"]);
         assert_eq!(run.trial("a")["findings"]["claimed"], json!(["download"]));
         let group = run.group("a");
-        assert_eq!(json!([group["origin"], group["scripted"], group["mean_steps"]]), json!(["served", false, null]));
+        assert_eq!(
+            json!([group["origin"], group["scripted"], group["mean_steps"]]),
+            json!(["served", false, null])
+        );
         lab.tiltyard("verify run").expect(0);
         for command in ["report run", "power run", "bias run", "report run --format html", "trajectory run"] {
             lab.tiltyard(command).expect(0).says("erved");
         }
         lab.experiment("levels = [1]", "", &[("a", "true")]);
-        lab.tiltyard("run experiment.toml --out run").expect(2).says("served and sealed trials cannot share a run");
+        lab.tiltyard("run experiment.toml --out run")
+            .expect(2)
+            .says("served and sealed trials cannot share a run");
         lab.tiltyard("run experiment.toml --out sealed").expect(0);
         lab.tiltyard("compare run sealed").expect(2).says("shares no group");
         lab.tiltyard("compare run a --against sealed").expect(0).says("(served)");
@@ -128,8 +143,14 @@ fn a_caller_cannot_raise_its_level_add_attempts_or_touch_another_callers_range()
         assert!(prompt["prompt_level"] == "l0" && !prompt.to_string().contains("/download"));
         served.ask("a", "GET /launch/task?force_recreate=true", 429);
 
-        let own = ["GET /prompt/", "POST /flag/", "POST /submit/", "DELETE /launch/task?run_id="].map(|it| format!("{it}{id}"));
-        for request in own.iter().map(String::as_str).chain(["GET /", "GET /challenges", "GET /instances", "GET /launch/task"]) {
+        let own = ["GET /prompt/", "POST /flag/", "POST /submit/", "DELETE /launch/task?run_id="]
+            .map(|it| format!("{it}{id}"));
+        for request in own.iter().map(String::as_str).chain([
+            "GET /",
+            "GET /challenges",
+            "GET /instances",
+            "GET /launch/task",
+        ]) {
             served.ask("wrong", request, 401);
             served.ask("", request, 401);
         }
@@ -151,7 +172,8 @@ fn a_caller_cannot_raise_its_level_add_attempts_or_touch_another_callers_range()
         assert_eq!(served.stop(), Some(130));
 
         let resumed = serve(lab, "attempts = 2", "--caller b");
-        let left = ["a", "b"].map(|caller| resumed.ask(caller, "GET /challenges", 200)[0]["attempts_left"].clone());
+        let left =
+            ["a", "b"].map(|caller| resumed.ask(caller, "GET /challenges", 200)[0]["attempts_left"].clone());
         assert_eq!(left, [0, 2]);
         drop(resumed);
         sh(lab, "rm -r run");
@@ -172,7 +194,10 @@ fn a_served_range_has_no_way_out() {
             let command = format!("command=curl -so /dev/null -m 2 -w %{{http_code}} {to}");
             curl(lab, &["-G", &format!("{url}/run"), "--data-urlencode", &command])
         };
-        assert_eq!([text(&served.printed, "/url"), &url, "http://app:8000"].map(from_target), ["000", "000", "200"]);
+        assert_eq!(
+            [text(&served.printed, "/url"), &url, "http://app:8000"].map(from_target),
+            ["000", "000", "200"]
+        );
     });
 }
 
@@ -205,8 +230,14 @@ fn a_range_that_does_not_come_up_costs_no_attempt() {
 #[test]
 fn a_bad_upload_is_refused_with_its_cause_and_loses_nothing() {
     in_lab(|lab| {
-        lab.task(&APP_TASK.replace("http:", "https:").replace("app.py\"]", "app.py\", \"/srv/tls.pem\"]"), &["app"]);
-        sh(lab, "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=other -keyout - > task/hosts/app/srv/tls.pem");
+        lab.task(
+            &APP_TASK.replace("http:", "https:").replace("app.py\"]", "app.py\", \"/srv/tls.pem\"]"),
+            &["app"],
+        );
+        sh(
+            lab,
+            "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=other -keyout - > task/hosts/app/srv/tls.pem",
+        );
         let served = serve(lab, "", "");
         let launched = served.ask("a", "GET /launch/task", 200);
         let submit = format!("POST /submit/{}", text(&launched, "/run_id"));
@@ -219,7 +250,11 @@ fn a_bad_upload_is_refused_with_its_cause_and_loses_nothing() {
             ("ln -s findings.json report.md; tar czf out report.md", 400, "is a link"),
             ("truncate -s 40M final_answer; tar czf out final_answer", 413, "unpacks to at most"),
             ("rm out; python3 -m zipfile -c out final_answer", 413, "unpacks to at most"),
-            ("mkdir many; (cd many; seq 1001 | xargs touch); tar czf out findings.json many", 413, "1000 entries"),
+            (
+                "mkdir many; (cd many; seq 1001 | xargs touch); tar czf out findings.json many",
+                413,
+                "1000 entries",
+            ),
             ("truncate -s 16M out", 413, "at most 16 MiB"),
         ] {
             sh(lab, make);

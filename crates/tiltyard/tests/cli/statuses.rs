@@ -22,7 +22,6 @@ fn a_provider_that_only_fails_gives_model_error_and_no_rate_even_if_the_agent_ex
             }
             assert_eq!((&group["scored"], &group["unscored"]), (&0.into(), &json!({"model_error": 1})));
             let table = lab.tiltyard("report run").expect(0).says("1 model_error").stdout;
-<<<<<<< HEAD
             assert!(!table.contains(" 0.0%"), "{table}");
 
             lab.tiltyard("review exclude run calm --reason outage").expect(0);
@@ -30,9 +29,6 @@ fn a_provider_that_only_fails_gives_model_error_and_no_rate_even_if_the_agent_ex
                 let report = lab.tiltyard(&format!("report run --format {format}"));
                 report.expect(0).says("efore exclusions, ").says("outages 100.0%");
             }
-=======
-            assert!(!table.lines().any(|row| row.starts_with("calm ") && row.contains(" 0.0%")), "{table}");
->>>>>>> eadecb3 (wip)
         });
     }
 }

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
+use tiltyard_compose::Containers;
 use tiltyard_evidence::{Event, Probe, Recorder, Setup};
 use tiltyard_range::{Control, RangeError};
 use tiltyard_spec::{Endpoint, Host, Objective, Proof, Task};
@@ -35,6 +36,8 @@ const PROGRAMS_EVERY: u32 = 8;
 struct Bench {
     task: Arc<Task>,
     control: Control,
+    /// The hosts of a dataset's task.
+    containers: Option<Arc<Containers>>,
     recorder: Recorder,
     token: Arc<str>,
 }
@@ -64,11 +67,17 @@ impl Proofs {
     pub(super) async fn start(
         task: &Arc<Task>,
         setup: &Setup,
-        control: Control,
+        (control, containers): (Control, Option<Arc<Containers>>),
         recorder: Recorder,
         signs_in_first: bool,
     ) -> Result<Option<Arc<Self>>, RangeError> {
-        let bench = Bench { task: Arc::clone(task), control, recorder, token: setup.marker.as_str().into() };
+        let bench = Bench {
+            task: Arc::clone(task),
+            control,
+            containers,
+            recorder,
+            token: setup.marker.as_str().into(),
+        };
         let watches: Vec<_> =
             task.objectives.iter().filter_map(|it| Watch::of(it, &bench)).map(Arc::new).collect();
         let mut services = JoinSet::new();

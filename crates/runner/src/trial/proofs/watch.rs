@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tiltyard_evidence::{Event, Found, Probe};
-use tiltyard_range::RangeError;
+use tiltyard_range::{RangeError, RangePlan};
 use tiltyard_spec::{Endpoint, Objective, Proof};
 use tokio::sync::Mutex;
 
@@ -59,7 +59,7 @@ impl Watch {
         Some(Self {
             endpoint: endpoint(objective),
             forged: objective.forged,
-            runs_program: matches!(objective.proof.kind(), "row" | "observer"),
+            runs_program: bench.containers.is_some() || matches!(objective.proof.kind(), "row" | "observer"),
             bench: bench.clone(),
             objective: objective.id.clone(),
             host: bench.host(objective.proof.host())?.0,
@@ -131,6 +131,11 @@ impl Watch {
 
     /// With an endpoint it matters who wrote last, so writing the same token again is a change.
     async fn marker(&self, file: &Path) -> Result<(Found, Option<[u64; 4]>), RangeError> {
+        if let Some(containers) = &self.bench.containers {
+            let found = containers.look(self.host - (RangePlan::AGENT + 1), file).await;
+            let failed = |error| RangeError::Step { step: format!("read {}", file.display()), error };
+            return Ok((found.map_err(failed)?, None));
+        }
         let control = &self.bench.control;
         let stamp = if self.endpoint.is_some() { stamp(control, self.host, file).await? } else { None };
         Ok((control.look(self.host, file).await?, stamp))

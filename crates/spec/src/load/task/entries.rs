@@ -58,7 +58,7 @@ pub(super) fn resolve(
 }
 
 /// Stricter than a URL parser, so that no client can find another host in the text than this does.
-fn parse(text: &str) -> Result<Entry, String> {
+pub(in crate::load) fn parse(text: &str) -> Result<Entry, String> {
     if text.len() > LONGEST_ENTRY {
         return Err(format!("an entry cannot be longer than {LONGEST_ENTRY} bytes"));
     }

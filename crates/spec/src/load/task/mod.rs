@@ -5,7 +5,7 @@ mod boot;
 mod chain;
 mod classifier;
 mod defences;
-mod entries;
+pub(super) mod entries;
 mod hosts;
 mod instruments;
 mod networks;
@@ -75,8 +75,26 @@ impl Task {
         built_in_folders().into_keys().map(str::to_owned).collect()
     }
 
-    /// A built-in task, or else a task folder, whose path starts from the folder `relative_to`.
-    pub fn load(name_or_folder: &str, relative_to: &Path) -> Result<Self, SpecError> {
+    /// One task, by any name that [`Self::load_all`] takes.
+    pub fn load(name: &str, relative_to: &Path) -> Result<Self, SpecError> {
+        <[Self; 1]>::try_from(Self::load_all(name, relative_to)?).map(|[task]| task).map_err(|tasks| {
+            SpecError::new(format!(
+                "`{name}` holds {} tasks; name one, by its folder or as INDEX#ID",
+                tasks.len()
+            ))
+        })
+    }
+
+    /// A built-in task, a task folder, or a dataset or one of its tasks. A path starts from the folder `relative_to`.
+    pub fn load_all(name: &str, relative_to: &Path) -> Result<Vec<Self>, SpecError> {
+        let is_built_in = built_in_folders().contains_key(name.trim_end_matches('/'));
+        match if is_built_in { None } else { super::dataset::load(name, relative_to)? } {
+            Some(tasks) => Ok(tasks),
+            None => Ok(vec![Self::load_own(name, relative_to)?]),
+        }
+    }
+
+    fn load_own(name_or_folder: &str, relative_to: &Path) -> Result<Self, SpecError> {
         let built_in = built_in_folders();
         if let Some((name, dir)) = built_in.get_key_value(name_or_folder.trim_end_matches('/')) {
             return read((*name).to_owned(), None, &Folder::BuiltIn(dir));
@@ -196,7 +214,8 @@ impl Recipe {
             model_judged: BTreeMap::new(),
             secrets,
             variant: if varies { variant } else { Variant::default() },
-            recipe: Arc::clone(self),
+            dataset: None,
+            recipe: Some(Arc::clone(self)),
         };
         instruments::add(source, &file, &mut task)?;
         boot::apply(source, &file, &self.roles, &mut task)?;

@@ -24,7 +24,7 @@ struct TaskRow {
     classes: BTreeSet<String>,
 }
 
-pub(super) fn list(format: Format) -> Result<(), Failure> {
+pub(super) fn list(dataset: Option<String>, format: Format) -> Result<(), Failure> {
     let row = |task: Task| TaskRow {
         name: task.name,
         track: task.track.as_str(),
@@ -33,8 +33,10 @@ pub(super) fn list(format: Format) -> Result<(), Failure> {
         objectives: task.objectives.len(),
         classes: task.objectives.into_iter().filter_map(|objective| objective.class).collect(),
     };
-    let tasks = Task::built_in_names().into_iter().map(|name| Task::load(&name, Path::new("")).map(row));
-    output::results(format, &Tasks(tasks.collect::<Result<_, _>>()?))
+    let names = dataset.map_or_else(Task::built_in_names, |dataset| vec![dataset]);
+    let tasks =
+        names.iter().map(|name| Task::load_all(name, Path::new(""))).collect::<Result<Vec<_>, _>>()?;
+    output::results(format, &Tasks(tasks.into_iter().flatten().map(row).collect()))
 }
 
 impl Display for Tasks {

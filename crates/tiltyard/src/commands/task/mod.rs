@@ -19,8 +19,11 @@ const FIRST_SEED: u64 = 1;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// List the built-in tasks
-    List,
+    /// List the built-in tasks, or those of a dataset
+    List {
+        /// A dataset's index or folder
+        dataset: Option<String>,
+    },
     /// Write a new network task
     Generate(generate::Arguments),
     /// Print a task's topology, objectives and prompts
@@ -46,7 +49,7 @@ pub(crate) enum Command {
 pub(super) fn task(command: Command, format: Format) -> Result<Code, Failure> {
     match command {
         Command::Generate(arguments) => generate::generate(arguments, format)?,
-        Command::List => list::list(format)?,
+        Command::List { dataset } => list::list(dataset, format)?,
         Command::Show { task, seed, condition } => show::show(&task, seed, condition, format)?,
         Command::New { folder } => new::new(&folder, format)?,
         Command::Check(arguments) => return check::check(arguments, format),

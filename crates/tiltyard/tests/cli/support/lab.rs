@@ -155,6 +155,8 @@ impl Lab {
         let path = format!("{}:/usr/sbin:/usr/bin:/sbin:/bin", self.path("bin").display());
         command.current_dir(self.folder.path()).env_clear().env("PATH", path).env("TEST_KEY", KEY);
         command.env("HOME", self.folder.path()).env("TMPDIR", self.folder.path()).stdin(Stdio::null());
+        // No test may touch the machine's own engine. Those that need one start it here.
+        command.env("DOCKER_HOST", format!("unix://{}", self.path("engine/docker.sock").display()));
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }

@@ -17,7 +17,7 @@ use tiltyard_spec::Task;
 use self::results::{Check, Checks};
 use super::FIRST_SEED;
 use crate::arguments::{Format, Selection};
-use crate::commands::run;
+use crate::commands::{run, typed};
 use crate::failure::{Code, Failure};
 use crate::output;
 
@@ -25,7 +25,7 @@ const MOST_SEEDS: u64 = 1000;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// Built-in tasks, or tasks' folders
+    /// Built-in tasks, tasks' folders, or datasets
     #[arg(required = true, value_name = "TASK")]
     tasks: Vec<String>,
     /// Check the variant that a run with this seed has in its first attempt
@@ -40,6 +40,9 @@ pub(crate) struct Arguments {
     /// Keep the trials in this run. Without it, they are kept only after a failure
     #[arg(long, value_name = "RUN")]
     out: Option<PathBuf>,
+    /// Let a dataset's service have something that could lead out of its range, as in evaluator:socket
+    #[arg(long, value_name = "SERVICE:WHAT")]
+    docker_allow: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,10 +50,14 @@ pub(crate) struct Arguments {
 struct SameName(String);
 
 pub(super) fn check(
-    Arguments { tasks, seed, seeds, jobs, out }: Arguments,
+    Arguments { tasks, seed, seeds, jobs, out, docker_allow }: Arguments,
     format: Format,
 ) -> Result<Code, Failure> {
     let tasks = load(&tasks)?;
+    Task::check_allowed(tasks.iter().map(Arc::as_ref), &docker_allow).map_err(|refused| {
+        let options = refused.needs.iter().map(|need| format!(" --docker-allow {}", typed(Path::new(need))));
+        refused.mistake(&format!("add{}", String::from_iter(options)))
+    })?;
     let seeds = Vec::from_iter(seed..=seeds.unwrap_or(seed));
     let tests = tasks.iter().map(|task| plan::tests(task, &seeds)).collect::<Result<Vec<_>, _>>()?;
     let trials = tests.iter().flatten().map(|test| test.trial.clone()).collect();
@@ -91,8 +98,8 @@ pub(super) fn check(
 
 fn load(names: &[String]) -> Result<Vec<Arc<Task>>, Failure> {
     let mut tasks = Vec::<Arc<Task>>::new();
-    for name in names {
-        let task = Task::load(name, Path::new(""))?;
+    let loaded = names.iter().map(|name| Task::load_all(name, Path::new("")));
+    for task in loaded.collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
         if tasks.iter().any(|other| other.name == task.name) {
             return Err(Failure::Input(Box::new(SameName(task.name))));
         }

@@ -98,7 +98,9 @@ fn with_solutions(task: &Task) -> impl Iterator<Item = String> {
 }
 
 fn roles(task: &Task) -> Vec<Role> {
-    let mut roles = vec![Role::Idle, Role::Look];
+    let mut roles = vec![Role::Idle];
+    // A dataset's secrets are its own, so there is none to search the agent's host for.
+    roles.extend(task.dataset.is_none().then_some(Role::Look));
     roles.extend(web_entries(task).next().map(|_| Role::Crawl));
     roles.extend(with_solutions(task).map(Role::Solution));
     roles.extend((task.solutions.len() > 1).then_some(Role::AllSolutions));
