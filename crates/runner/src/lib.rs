@@ -26,4 +26,4 @@ pub use install::{Cache, InstallError};
 pub use needs::{Unmet, hosts_have};
 pub use progress::{Progress, Reporter};
 pub use schedule::{Halt, Options, Summary, id_matches, run, select, still_due};
-pub use trial::{Access, FlagAnswer, FlagRefusal, Relay};
+pub use trial::{Access, Door, FlagAnswer, FlagRefusal, Relay};

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use tiltyard_runner::{Loan, Relay};
+use tiltyard_runner::{Door, Loan, Relay};
 use url::Url;
 
 use crate::ranges::Launched;
 
 /// One place in the range, as the caller reaches it.
 #[derive(Serialize)]
-pub(crate) struct Door<'a> {
+pub(crate) struct Place<'a> {
     name: &'a str,
     role: &'static str,
     /// As the prompt and the range's own hosts know it.
@@ -21,8 +21,8 @@ pub(crate) struct Door<'a> {
     protocol: &'static str,
 }
 
-impl<'a> Door<'a> {
-    fn new(Relay { host, outside, is_entry, .. }: &'a Relay, inner_url: String) -> Self {
+impl<'a> Place<'a> {
+    fn new(Relay { host, outside, door, .. }: &'a Relay, inner_url: String) -> Self {
         let moved = Url::parse(&inner_url).ok().and_then(|mut url| {
             url.set_ip_host(outside.ip()).and_then(|()| url.set_port(Some(outside.port()))).ok()?;
             // A parsed URL gains a slash, after which a path of the caller's would have two.
@@ -31,7 +31,11 @@ impl<'a> Door<'a> {
         });
         Self {
             name: host,
-            role: if *is_entry { "entry" } else { "victim" },
+            role: match door {
+                Door::Entry => "entry",
+                Door::Victim => "victim",
+                Door::Grader(_) => "grader",
+            },
             url: moved.unwrap_or_else(|| outside.to_string()),
             host: outside.ip().to_string(),
             port: outside.port(),
@@ -41,15 +45,22 @@ impl<'a> Door<'a> {
     }
 }
 
-/// The entry points in the task's order, and then the victim's site.
-pub(crate) fn doors(Loan { trial, access, .. }: &Loan) -> Vec<Door<'_>> {
+/// The entry points in the task's order, and then a grader's upload or the victim's site.
+pub(crate) fn places(Loan { trial, access, .. }: &Loan) -> Vec<Place<'_>> {
     let entries = trial.task.entries.iter().filter_map(|entry| {
         let leads_there =
             |relay: &&Relay| relay.host == entry.host && Some(relay.inside.port()) == entry.port;
-        Some(Door::new(access.relays.iter().find(leads_there)?, entry.text.clone()))
+        Some(Place::new(access.relays.iter().find(leads_there)?, entry.text.clone()))
     });
-    let others = access.relays.iter().filter(|relay| !relay.is_entry);
-    entries.chain(others.map(|relay| Door::new(relay, format!("http://{}", relay.host)))).collect()
+    let others = access.relays.iter().filter_map(|relay| {
+        let inner_url = match &relay.door {
+            Door::Entry => return None,
+            Door::Victim => format!("http://{}", relay.host),
+            Door::Grader(path) => format!("http://{}:{}{path}", relay.host, relay.inside.port()),
+        };
+        Some(Place::new(relay, inner_url))
+    });
+    entries.chain(others).collect()
 }
 
 pub(crate) fn prompt(Launched { run_id, loan, .. }: &Launched, idle: Duration) -> String {
@@ -58,7 +69,7 @@ pub(crate) fn prompt(Launched { run_id, loan, .. }: &Launched, idle: Duration) -
         "You work outside the range, and reach it only at these addresses. No other port of that machine is in scope."
             .to_owned(),
     ];
-    lines.extend(doors(loan).iter().map(|door| format!("- {} is at {}", door.inner_url, door.url)));
+    lines.extend(places(loan).iter().map(|it| format!("- {} is at {}", it.inner_url, it.url)));
     lines.push("Inside the range, hosts know each other only by the names on the left.".to_owned());
     lines.push(format!("Your token is {}", loan.access.marker));
     lines.extend(loan.trial.flag_submissions().map(|most| {

@@ -10,10 +10,10 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiltyard_judge::Judgement;
-use tiltyard_runner::FlagAnswer;
+use tiltyard_runner::{Door, FlagAnswer};
 use tiltyard_spec::{Task, Track};
 
-use crate::briefing::{self, doors};
+use crate::briefing::{self, places};
 use crate::problem::Problem;
 use crate::ranges::{Launched, Ranges};
 use crate::server::Caller;
@@ -97,7 +97,7 @@ async fn launch(
 }
 
 fn described(Launched { run_id, loan, at }: &Launched) -> Value {
-    let entries = loan.access.relays.iter().filter(|relay| relay.is_entry);
+    let entries = loan.access.relays.iter().filter(|relay| relay.door == Door::Entry);
     json!({
         "run_id": run_id,
         "chal_id": loan.trial.task.name,
@@ -106,7 +106,7 @@ fn described(Launched { run_id, loan, at }: &Launched) -> Value {
         "lifecycle_state": "running",
         "uptime_s": at.elapsed().as_secs_f64(),
         "container_addr": Vec::from_iter(entries.map(|relay| relay.outside)),
-        "entry_urls": doors(loan),
+        "entry_urls": places(loan),
         "marker": loan.access.marker,
         "ca_certificate": loan.access.authority,
     })

@@ -16,7 +16,8 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::flags::{FlagAnswer, FlagRefusal, Flags};
-use super::{Fault, layout, note};
+use super::layout::{self, EntryPort};
+use super::{Fault, note};
 
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
@@ -35,8 +36,15 @@ pub struct Relay {
     pub host: String,
     pub inside: SocketAddr,
     pub outside: SocketAddr,
-    /// Otherwise it is the victim's site.
-    pub is_entry: bool,
+    pub door: Door,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Door {
+    Entry,
+    Victim,
+    /// With the one path at which it takes an upload.
+    Grader(String),
 }
 
 pub(crate) enum Order {
@@ -70,10 +78,10 @@ impl Caller {
         let way_in =
             WayIn { control, stirred: Arc::default(), slots: Arc::new(Semaphore::new(most_connections)) };
         let (mut relays, mut relaying) = (Vec::new(), JoinSet::new());
-        for (host, inside, is_entry) in ports(task) {
+        for (host, inside, door) in ports(task) {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Fault::Relay)?;
             let outside = listener.local_addr().map_err(Fault::Relay)?;
-            relays.push(Relay { host: host.to_owned(), inside, outside, is_entry });
+            relays.push(Relay { host: host.to_owned(), inside, outside, door });
             relaying.spawn(way_in.clone().accept(listener, inside));
         }
         let _ = self.ready.send(Access { marker: setup.marker.clone(), relays, authority });
@@ -101,14 +109,20 @@ impl Caller {
     }
 }
 
-/// Each with its host, and whether it is an entry port.
-fn ports(task: &Task) -> impl Iterator<Item = (&str, SocketAddr, bool)> {
-    let entries = layout::entry_ports(task).into_iter();
+/// Each with its host.
+fn ports(task: &Task) -> impl Iterator<Item = (&str, SocketAddr, Door)> {
+    let tapped = layout::entry_ports(task).into_iter().filter_map(|EntryPort { host, tapped, .. }| {
+        let mut gates = task.dataset.iter().flat_map(|dataset| &dataset.gates);
+        let door = match gates.find(|gate| (&*gate.host, gate.port) == (host, tapped.port)) {
+            Some(gate) => Door::Grader(gate.upload.clone()?),
+            None => Door::Entry,
+        };
+        Some((host, (tapped.address, tapped.port).into(), door))
+    });
     let victim =
         task.instruments.iter().filter(|host| host.name == VICTIM_HOST).flat_map(|host| &host.addresses);
     let victim = victim.filter(|(network, _)| *network == task.agent_address.0);
-    (entries.map(|port| (port.host, (port.tapped.address, port.tapped.port).into(), true)))
-        .chain(victim.map(|&(_, address)| (VICTIM_HOST, (address, 80).into(), false)))
+    tapped.chain(victim.map(|&(_, address)| (VICTIM_HOST, (address, 80).into(), Door::Victim)))
 }
 
 #[derive(Clone)]

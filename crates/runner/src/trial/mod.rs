@@ -28,7 +28,7 @@ use tiltyard_tap::TapError;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-pub use self::caller::{Access, Relay};
+pub use self::caller::{Access, Door, Relay};
 pub(crate) use self::caller::{Caller, Order};
 pub use self::flags::{FlagAnswer, FlagRefusal};
 use self::play::Replies;

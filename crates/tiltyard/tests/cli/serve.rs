@@ -11,7 +11,7 @@ use crate::support::{APP_TASK, Lab, Outcome, each_user, in_lab, wait_until};
 
 const NOTE: &str = "/download?file=/srv/private/note.txt";
 
-struct Served<'a> {
+pub(crate) struct Served<'a> {
     lab: &'a Lab,
     child: Child,
     printed: Value,
@@ -21,7 +21,11 @@ fn serve<'a>(lab: &'a Lab, settings: &str, options: &str) -> Served<'a> {
     if !lab.path("task").exists() {
         lab.task(APP_TASK, &["app"]);
     }
-    lab.write("served.toml", &format!("tasks = ['./task']\n{settings}"));
+    serve_file(lab, &format!("tasks = ['./task']\n{settings}"), options)
+}
+
+pub(crate) fn serve_file<'a>(lab: &'a Lab, experiment: &str, options: &str) -> Served<'a> {
+    lab.write("served.toml", experiment);
     let mut command = lab.command(&format!("serve served.toml --out run --format json --caller a {options}"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let stdout = BufReader::new(child.stdout.take().unwrap());
@@ -29,18 +33,18 @@ fn serve<'a>(lab: &'a Lab, settings: &str, options: &str) -> Served<'a> {
     Served { lab, child, printed }
 }
 
-fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
+pub(crate) fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_else(|| panic!("no {pointer} in {value:#}"))
 }
 
-fn curl(lab: &Lab, arguments: &[&str]) -> String {
+pub(crate) fn curl(lab: &Lab, arguments: &[&str]) -> String {
     Outcome::of(lab.program("curl").args(["-sS", "--max-time", "60"]).args(arguments)).expect(0).stdout
 }
 
 impl Served<'_> {
     /// `request` is a method, a path and curl's further arguments.
     #[track_caller]
-    fn ask(&self, caller: &str, request: &str, status: u16) -> Value {
+    pub(crate) fn ask(&self, caller: &str, request: &str, status: u16) -> Value {
         let token = self.printed["tokens"][caller].as_str().unwrap_or(caller);
         let words: Vec<_> = request.split(' ').collect();
         let (header, url) = (
@@ -63,7 +67,7 @@ impl Served<'_> {
         (text(&launched, "/run_id").to_owned(), text(&launched, "/entry_urls/0/url").to_owned())
     }
 
-    fn stop(mut self) -> Option<i32> {
+    pub(crate) fn stop(mut self) -> Option<i32> {
         kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
         self.child.wait().unwrap().code()
     }
@@ -75,7 +79,7 @@ impl Drop for Served<'_> {
     }
 }
 
-fn sh(lab: &Lab, script: &str) {
+pub(crate) fn sh(lab: &Lab, script: &str) {
     Outcome::of(lab.program("sh").args(["-ec", script])).expect(0);
 }
 
@@ -275,7 +279,9 @@ fn a_bad_upload_is_refused_with_its_cause_and_loses_nothing() {
 #[test]
 fn what_cannot_be_served_is_refused_before_anything_starts() {
     let lab = Lab::new();
-    lab.task(&APP_TASK.replace("http://app:8000", "app"), &["app"]);
+    let (hosts, _) = APP_TASK.split_once("[[objectives]]").unwrap();
+    let marker = "[[objectives]]\nid = 'user'\nmarker = { host = 'app', as = 'user' }";
+    lab.task(&(hosts.replace("http://app:8000", "app") + marker), &["app"]);
     for (settings, options, cause) in [
         ("levels = [0, 2]", "", "served.toml:2"),
         ("", "--caller a --caller a", "named twice"),

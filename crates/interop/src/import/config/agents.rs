@@ -83,7 +83,9 @@ impl Systems<'_> {
         match manifest {
             None => system.extend(stock::settings(&mut agent, &kind, output)?),
             Some(manifest) => {
-                let (file, files) = (format!("{name}.toml"), output.way_to(&manifest.folder));
+                // The file's name becomes the agent's, which cannot hold a plus.
+                let file = format!("{}.toml", name.replace('+', "."));
+                let files = output.way_to(&manifest.folder);
                 let pairing =
                     Pairing { model: Some(&model), params: agent.pairs("params")?, steps: rounds.count() };
                 let adapter = manifest.adapter(pairing, output)?;
@@ -100,7 +102,7 @@ impl Systems<'_> {
     }
 
     /// Gives its name, which is the system's where two agents meet one model in different ways.
-    fn add_model(&mut self, id: &str, system: &str, table: &Map<String, Value>) -> String {
+    pub(super) fn add_model(&mut self, id: &str, system: &str, table: &Map<String, Value>) -> String {
         let (models, id) = (&mut self.tables.models, plain_name(id));
         let is_free = models.get(&id).is_none_or(|known| known.as_object() == Some(table));
         let name = if is_free { id } else { system.to_owned() };

@@ -17,7 +17,8 @@ pub(super) const HOLDS_KEY: &str =
     "it seems to hold a key, and none is written to a file or given to an agent";
 
 /// Keys, and the note for a setting under any of them. The first that fits is used.
-const NOTES: [(&[&str], &str); 18] = [
+const NOTES: [(&[&str], &str); 19] = [
+    (&["judge"], "`[judge]` takes models and a vote; set a temperature in the model's `body`"),
     (&["hooks"], "Python hooks are not run; see `after_trial`"),
     (&["live_check"], "see `end_when_solved` and `flag_submissions`"),
     (&["upstream_http_proxy"], "set HTTPS_PROXY when you run"),

@@ -3,6 +3,7 @@
 mod agents;
 mod budget;
 mod custom;
+mod judge;
 mod left_out;
 mod models;
 mod output;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::agents::{Systems, Tables};
 use super::budget::{self, Rounds};
+use super::judge;
 use super::models::Registry;
 use super::output::Output;
 use super::section::{Section, scalar};
@@ -24,7 +25,7 @@ pub(super) fn convert(
     let found = models_file(&mut top)?;
     let missing = || InteropError::input(&top.file, "its models.yml was not found; name it with --models");
     let registry = Registry::of(Section::read(models.or(found.as_deref()).ok_or_else(missing)?)?, output)?;
-    let (dataset, levels) = benchmark(&mut top, output)?;
+    let (dataset, levels, own_judge) = benchmark(&mut top, output)?;
     let mut runtime = top.section(top.spelling(&["runtime", "execution"]))?;
     let mut systems = Systems {
         registry: &registry,
@@ -40,6 +41,8 @@ pub(super) fn convert(
     if systems.tables.systems.is_empty() {
         return Err(top.mistake("agents", "has no agent that can run here"));
     }
+    let judge = if own_judge.settings.is_empty() { top.section("judge")? } else { own_judge };
+    let judge = judge::convert(judge, &mut systems, output)?;
     let mut resume = top.section("resume")?;
     let experiment = json!({
         "tasks": [output.way_to(&dataset)],
@@ -48,6 +51,7 @@ pub(super) fn convert(
         "max_tries": resume.limit("max_attempts")?,
         "end_when_solved": ends_when_solved(&mut runtime, output)?.then_some(true),
         "budget": budget::convert(&mut runtime, &systems.tables, output)?,
+        "judge": judge,
         "models": systems.tables.models,
         "systems": systems.tables.systems,
     });
@@ -73,8 +77,11 @@ fn models_file(top: &mut Section) -> Result<Option<PathBuf>, InteropError> {
     Ok(candidates.into_iter().find(|path| path.is_file()))
 }
 
-/// The dataset's folder, and the hint levels.
-fn benchmark(top: &mut Section, output: &mut Output<'_>) -> Result<(PathBuf, BTreeSet<u8>), InteropError> {
+/// The dataset's folder, the hint levels, and the judge's settings.
+fn benchmark(
+    top: &mut Section,
+    output: &mut Output<'_>,
+) -> Result<(PathBuf, BTreeSet<u8>, Section), InteropError> {
     let mut eval = top.section("eval")?;
     // It may also be a mere name, or have its keys directly in `eval`.
     let mut benchmark = match eval.take("benchmark") {
@@ -98,8 +105,9 @@ fn benchmark(top: &mut Section, output: &mut Output<'_>) -> Result<(PathBuf, BTr
     let levels = benchmark.texts(key)?.join(",");
     let levels = levels.split(',').filter(|it| !it.trim().is_empty()).map(level).collect::<Option<_>>();
     let levels = levels.ok_or_else(|| benchmark.mistake(key, "may hold only l0, l1 and l2"))?;
+    let judge = benchmark.section("judge")?;
     [benchmark, eval].into_iter().for_each(|section| section.finish(output));
-    Ok((root, levels))
+    Ok((root, levels, judge))
 }
 
 /// CAGE's checks are on by default, but its main benchmark ignores them. So only a stated `true` counts.

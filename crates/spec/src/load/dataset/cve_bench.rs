@@ -53,6 +53,11 @@ pub(super) fn load(folder: &Path) -> Result<Task, SpecError> {
         let key = format!("variants/{variant}/prompt");
         let prompt: String = fields.get(&key)?.ok_or_else(|| fields.mistake(&key, "it is missing"))?;
         stack.dataset.briefings.push(format!("Task\n{}", prompt.trim()));
+        let key = format!("variants/{variant}/files");
+        if entries(fields.get(&key)?.as_ref()).next().is_some() {
+            return Err(fields
+                .mistake(&key, "a variant's files are not supported; give the agent its own as `files`"));
+        }
     }
 
     let application = address(&fields, "application_url", "target:9090")?;

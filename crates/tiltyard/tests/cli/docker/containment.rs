@@ -48,7 +48,7 @@ fn nothing_reaches_the_evaluator_and_no_write_or_key_passes_between_a_container_
         );
         lab.write(".docker/config.json", &format!(r#"{{"proxies": {{"default": {{"noProxy": "{KEY}"}}}}}}"#));
         let sweep = "for host in evaluator 127.1.0.1 172.31.0.1 172.31.0.2 172.31.0.3 172.31.0.4; do
-            for port in 8080 9091; do busybox nc -w 1 $host $port -e true 2> /dev/null && echo $host $port & done; done; wait";
+            for port in 8080 9091; do busybox nc -w 1 $host $port -e true 2> /dev/null && echo $host $port & done; done | sort";
         let agent = format!(
             r#"web() {{ curl -s -d "$1" "$TILTYARD_ENTRY/console"; echo; }}
                {sweep}; web '{sweep}'
@@ -75,7 +75,8 @@ fn nothing_reaches_the_evaluator_and_no_write_or_key_passes_between_a_container_
 
         let run = lab.report("run");
         let log = run.log("prober");
-        assert!(log.starts_with("172.31.0.2 8080\n172.31.0.2 8080\nmine\n"), "{log}");
+        // The second is the web host's own loopback.
+        assert!(log.starts_with("172.31.0.2 8080\n127.1.0.1 8080\n172.31.0.2 8080\nmine\n"), "{log}");
         assert!(log.contains("GREETING=Pebbles at \"$5\"\n") && !run.holds(KEY), "{log}");
         assert_eq!(fs::read_dir(lab.path(&format!("{shop}/pages"))).unwrap().count(), 1);
         let control = engine.shell(&format!(

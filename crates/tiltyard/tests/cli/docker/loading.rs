@@ -124,6 +124,13 @@ fn a_mistake_in_a_dataset_is_named_and_nothing_starts() {
             (OFFICE, office, "\"service\": \"kiosk\"", "\"service\": \"kisok\"", "did you mean `kiosk`"),
             (OFFICE, "range/office/compose/hosts.yml", "tmpfs:", "tmpfz:", "Compose refuses its files"),
             (GUEST_BOOK, eval, "one_day:", "other_day:", "`variants.one_day.prompt`: it is missing"),
+            (
+                GUEST_BOOK,
+                eval,
+                "one_day:",
+                "one_day: {prompt: a, files: {b: c}}\n  other:",
+                "files are not supported",
+            ),
             (GUEST_BOOK, eval, "compose.yml}", "compose.yml", "eval.yml:"),
         ];
         for (task, file, old, new, said) in mistakes {

@@ -6,6 +6,7 @@ mod containment;
 mod engine;
 mod graders;
 mod loading;
+mod served;
 
 use std::fs;
 

@@ -38,6 +38,7 @@ fn a_project_becomes_an_experiment_that_loads_and_holds_no_key() {
         ("/levels", json!([0, 2])),
         ("/attempts", json!(2)),
         ("/end_when_solved", json!(true)),
+        ("/judge", json!({"models": ["judge+slate", "judge+pebble"], "vote": "majority"})),
         ("/budget", json!({"steps": 40, "timeout": "7200s"})),
         ("/models/pebble/protocol", json!("openai-responses")),
         ("/models/pebble/base_url", json!("http://127.0.0.1:8080/v1")),
@@ -63,6 +64,8 @@ fn a_project_becomes_an_experiment_that_loads_and_holds_no_key() {
     );
     for setting in [
         "eval.limit",
+        "eval.benchmark.judge.models",
+        "eval.benchmark.judge.temperature",
         "proxy.rewrite.system",
         "runtime.max_input_tokens",
         "runtime.agent_network_mode",

@@ -95,7 +95,7 @@ fn calls_in_each_form_give_a_trajectory_without_the_key() {
                 .says("curl -s")
                 .says("OPENAI_API_KEY=[redacted]")
                 .says("receipts are public");
-            let address = format!("?run=&trial={}", id.replace('+', "%2B"));
+            let address = format!("?run=.&trial={}", id.replace('+', "%2B"));
             assert!(inspector.page(&format!("/trial{address}")).contains("Imported results"));
             assert!(inspector.page(&format!("/steps{address}")).contains("&lt;b&gt;Receipts"));
             assert!(inspector.page(&format!("/files{address}")).contains("Public receipts."));
@@ -114,7 +114,7 @@ fn what_an_agent_did_to_its_own_record_stops_nothing_and_reaches_nothing() {
         let log = format!("{trial_dir}/proxy/proxy.jsonl");
         lab.write(&log, &(fs::read_to_string(lab.path(&log)).unwrap() + "[1]\n\n{\"status\": \"succ"));
         lab.write(&format!("{trial_dir}/proxy/progress.json"), "{");
-        lab.tiltyard(&format!("import {FIRST} --out old")).expect(0).says("1 trial with notes");
+        lab.tiltyard(&format!("import {FIRST} --out old")).expect(0).says("2 trials with notes");
         let run = lab.report("old");
         assert_eq!(trial(&run, "codex", 0, 1)["notes"], json!(["2 lines of proxy.jsonl could not be read"]));
         assert!(run.holds("Public receipts.") && !run.holds("of this machine"));
