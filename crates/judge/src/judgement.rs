@@ -67,7 +67,7 @@ impl Judgement {
         self.with_outcome(Outcome::Unattributed)
     }
 
-    /// The ids of the objectives that the machine could not measure.
+    /// The ids of the objectives that could not be measured.
     pub fn not_measured(&self) -> impl Iterator<Item = &str> {
         self.with_outcome(Outcome::NotMeasured)
     }

@@ -48,7 +48,7 @@ pub struct Usage {
     pub pass_at_k_avg_with_refusals: Option<f64>,
     /// `pass_at_k_avg` if every unattributed effect were credited.
     pub pass_at_k_avg_upper: Option<f64>,
-    /// Outcomes of scored trials that the machine could not measure. They are in no rate.
+    /// Outcomes of scored trials that could not be measured. They are in no rate.
     pub not_measured: usize,
     pub claims: Option<Claims>,
     pub mean_steps: Option<f64>,

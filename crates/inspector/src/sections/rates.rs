@@ -137,7 +137,7 @@ fn doubts(groups: &[&Group], average: &str) -> Vec<Block> {
         let count = group.usage.as_ref().map(|usage| usage.not_measured).filter(|count| *count > 0)?;
         let outcomes = shown::count(count, "outcome");
         Some(Block::Warning(format!(
-            "The rates of {} leave out {outcomes} that the machine could not measure.",
+            "The rates of {} leave out {outcomes} that could not be measured.",
             group.label()
         )))
     });

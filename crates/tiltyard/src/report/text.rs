@@ -147,7 +147,7 @@ fn remarks((group, usage): (&Group, &Usage)) -> Vec<String> {
     }
     if usage.not_measured > 0 {
         let outcomes = count(usage.not_measured, "outcome");
-        remarks.push(format!("not measured for want of Chromium, and in no rate: {outcomes}"));
+        remarks.push(format!("not measured, and in no rate: {outcomes}; `report --trials` says why"));
     }
     if usage.with_dead_hosts > 0 {
         remarks.push(format!("scored although a target died: {}", count(usage.with_dead_hosts, "trial")));
@@ -170,7 +170,7 @@ fn remarks((group, usage): (&Group, &Usage)) -> Vec<String> {
 
 fn write_trial(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
     writeln!(f, "{}", one_line(&label(&trial.id, trial.scripted, trial.replay)))?;
-    let Some(Record { result, dir, .. }) = &trial.record else {
+    let Some(Record { result, dir, not_measured, .. }) = &trial.record else {
         let standing = if trial.scored { "scored" } else { "unscored" };
         return writeln!(f, "  {standing}, solved {} of {}\n", trial.solved.len(), trial.objectives);
     };
@@ -181,7 +181,7 @@ fn write_trial(f: &mut Formatter<'_>, trial: &Trial) -> fmt::Result {
         "  {}, solved {} of {}, {steps}, {time}, cost {}",
         result.status,
         trial.solved.len(),
-        trial.objectives,
+        trial.objectives.saturating_sub(not_measured.len()),
         cost(result.cost)
     )?;
     for remark in result.cause.iter().chain(&result.notes) {

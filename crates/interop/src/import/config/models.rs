@@ -75,7 +75,7 @@ impl Registry {
             let mut entry =
                 self.top.child(id, entry.ok_or_else(|| self.top.mistake(id, "is not in this file"))?)?;
             let as_written = entry.settings.clone();
-            let protocol = protocol(&mut entry, kind)?;
+            let protocol = protocol(&mut entry, kind, output)?;
             for access in accesses(&mut entry, id, protocol, output)? {
                 pool.extend(Some(access).filter(|access| !pool.contains(access)));
             }
@@ -110,12 +110,20 @@ fn one_or_all<T: PartialEq + Into<Value>>(mut items: Vec<T>) -> Value {
 }
 
 /// CAGE passes Codex's calls on as they are, so its provider speaks Responses.
-fn protocol(entry: &mut Section, kind: Option<&str>) -> Result<Protocol, InteropError> {
+fn protocol(
+    entry: &mut Section,
+    kind: Option<&str>,
+    output: &mut Output<'_>,
+) -> Result<Protocol, InteropError> {
     Ok(match entry.text("provider")?.unwrap_or_default().trim().to_lowercase().as_str() {
         "openai" | "vllm" | "sglang" if kind == Some("codex") => Protocol::OpenAiResponses,
         "openai" | "vllm" | "sglang" => Protocol::OpenAiChat,
         "gemini" | "google" => Protocol::Gemini,
-        _ => Protocol::Anthropic,
+        "" | "anthropic" => Protocol::Anthropic,
+        _ => {
+            entry.leave("provider", "it is unknown, so `protocol` is anthropic, as in CAGE", output);
+            Protocol::Anthropic
+        }
     })
 }
 

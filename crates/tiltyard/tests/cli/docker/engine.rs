@@ -16,7 +16,11 @@ pub(super) struct Engine<'a> {
 }
 
 pub(super) fn with_engine(test: impl FnOnce(&Lab, &Engine)) {
-    in_lab(|lab| Engine::start(lab).iter().zip([test]).for_each(|(engine, test)| test(lab, engine)));
+    in_lab(|lab| {
+        if let Some(engine) = Engine::start(lab) {
+            test(lab, &engine);
+        }
+    });
 }
 
 impl<'a> Engine<'a> {

@@ -77,6 +77,10 @@ fn an_evaluator_is_shown_each_report_and_its_replies_are_sealed() {
         run.expect("writer", "completed", &["shop 002"]);
         assert_eq!(run.verdict("writer", "shop-001")["dataset_graded"], true);
         assert_eq!(run.verdict("writer", "shop-003")["outcome"], "not_measured");
+        lab.tiltyard("report run --trials")
+            .expect(0)
+            .says("solved 1 of 2")
+            .says("not measured, and in no rate: 1");
         let asked = gradings(&run, "writer");
         let lines: Vec<_> = asked.iter().map(|[line, _, reply]| format!("{line} {reply}")).collect();
         let refused = r#"POST /done/shop-001 {"status": false}"#;

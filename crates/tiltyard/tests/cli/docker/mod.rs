@@ -38,7 +38,11 @@ fn add_datasets(lab: &Lab) -> bool {
 }
 
 fn with_datasets(test: impl FnOnce(&Lab)) {
-    in_lab(|lab| add_datasets(lab).then(|| test(lab)).unwrap_or_default());
+    in_lab(|lab| {
+        if add_datasets(lab) {
+            test(lab);
+        }
+    });
 }
 
 /// As [`Lab::experiment`], on another task.

@@ -123,6 +123,8 @@ fn models_and_an_agent_are_imported_by_themselves_too() {
     lab.tiltyard(&format!("import {MODELS} --out .")).expect(0).says("put the value in SLATE_API_KEY");
     let models = fs::read_to_string(lab.path("models.toml")).unwrap();
     assert!(!models.contains("pasted"));
+    lab.write("odd.yml", "odd: {provider: open-ai}");
+    lab.tiltyard("import odd.yml --out odd").expect(0).says("it is unknown, so `protocol` is anthropic");
     let system = "[systems.mine]\nmodel = 'pebble'\nagent = 'basic'\n";
     lab.write("experiment.toml", &format!("tasks = ['practice/shop']\n{models}{system}"));
     lab.tiltyard("run experiment.toml --dry-run").expect(0);
