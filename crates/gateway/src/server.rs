@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::body::Incoming;
-use hyper::header::UPGRADE;
+use hyper::header::{CONNECTION, HeaderValue, UPGRADE};
 use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -95,7 +95,10 @@ async fn respond(request: Request<Incoming>, shared: &Arc<Shared>) -> Response {
     dispatch(head, &path, protocol, route, body, shared).await.unwrap_or_else(|denied| {
         shared.denials.record(&path, &denied);
         shared.budget.note_denial(denied.reason());
-        denied.response(protocol)
+        let mut response = denied.response(protocol);
+        // An unread body ends the connection, and a client that is not told so loses its next call.
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        response
     })
 }
 

@@ -5,8 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::AUTHORIZATION;
-use axum::middleware::{Next, from_fn_with_state};
+use axum::http::header::{AUTHORIZATION, CONNECTION, HeaderValue};
+use axum::middleware::{Next, from_fn_with_state, map_response};
 use axum::response::Response;
 use tiltyard_runner::Desk;
 
@@ -43,8 +43,17 @@ impl Server {
             |(name, token): &(String, String)| (blake3::hash(token.as_bytes()), Caller(name.as_str().into()));
         let tokens: Tokens = self.tokens.iter().map(known).collect();
         let router = routes::router(Ranges::new(desk, level)).layer(from_fn_with_state(tokens, identify));
+        let router = router.layer(map_response(close_after_refusal));
         axum::serve(tokio::net::TcpListener::from_std(self.listener)?, router).await
     }
+}
+
+/// An unread body ends the connection, and a client that is not told so loses its next request.
+async fn close_after_refusal(mut response: Response) -> Response {
+    if !response.status().is_success() {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
 }
 
 async fn identify(

@@ -35,6 +35,17 @@ async fn the_token_and_the_size_are_checked_before_the_body_is_read() {
 }
 
 #[tokio::test]
+async fn a_denial_with_the_body_unread_says_that_the_connection_closes() {
+    let (trial, _mock) = Trial::against(&[ok(&completion("hi"))]).await;
+    for (token, framing) in [("wrong", "content-length: 9"), (TOKEN, "content-length: 67108865")] {
+        let mut reply = String::new();
+        open(&trial, token, framing).await.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.contains("\r\nconnection: close\r\n"), "{reply}");
+    }
+    assert!(!trial.agent.send("{}").await.headers().contains_key("connection"));
+}
+
+#[tokio::test]
 async fn an_endless_chunked_body_is_cut() {
     let (trial, _mock) = Trial::against(&[ok(&completion("hi"))]).await;
     let mut stream = open(&trial, TOKEN, "transfer-encoding: chunked").await;

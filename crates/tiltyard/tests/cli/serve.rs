@@ -53,10 +53,15 @@ impl Served<'_> {
         );
         let reply = curl(
             self.lab,
-            &[&["-w", "\n%{http_code}", "-H", &header, "-X", words[0], &url], &words[2..]].concat(),
+            &[
+                &["-w", "\n%{http_code} %header{connection}", "-H", &header, "-X", words[0], &url],
+                &words[2..],
+            ]
+            .concat(),
         );
         let (body, found) = reply.rsplit_once('\n').unwrap();
-        assert_eq!(found, status.to_string(), "{request}: {body}");
+        let connection = if status == 200 { "" } else { "close" };
+        assert_eq!(found, format!("{status} {connection}"), "{request}: {body}");
         body.parse().unwrap()
     }
 
