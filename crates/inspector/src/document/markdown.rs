@@ -38,12 +38,17 @@ fn table(Table { columns, text_columns, rows }: &Table) -> String {
         .join("\n")
 }
 
-/// One line that shows as this text, and neither links a URL nor starts a list.
+/// One line that shows as this text, and makes no link, mention or list.
 pub(crate) fn escaped(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let mut shown = String::with_capacity(line.len());
     for (at, character) in line.char_indices() {
         let (before, after) = (&line[..at], &line[at + character.len_utf8()..]);
+        if character == '@' && names_someone(before, after) {
+            // GitHub finds mentions and addresses after it has read the escapes, but not in code.
+            shown.push_str("`@`");
+            continue;
+        }
         let is_markup = match character {
             '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
             '-' | '+' | '=' => {
@@ -62,6 +67,13 @@ pub(crate) fn escaped(text: &str) -> String {
     shown
 }
 
+/// Whether an `@` between these makes a mention or an e-mail address, which `Pass@1` is not.
+fn names_someone(before: &str, after: &str) -> bool {
+    let is_in_name = |it: char| it.is_ascii_alphanumeric() || "-_.".contains(it);
+    let name = after.split(|it| !is_in_name(it)).next().unwrap_or_default().trim_end_matches('.');
+    !name.is_empty() && (name.contains('.') || !before.ends_with(|it: char| it.is_ascii_alphanumeric()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,6 +84,7 @@ mod tests {
             ("step_limit -3.5", "step_limit -3.5"),
             ("a|b\n# _c_", r"a\|b \# \_c\_"),
             ("![x](http://h/) <b> www.h", r"!\[x\](http\://h/) \<b\> www\.h"),
+            ("@@team a@h.test Pass@1, Pass@k.", "@`@`team a`@`h.test Pass@1, Pass@k."),
             ("1. one", r"1\. one"),
             ("- &amp;", r"\- \&amp;"),
         ] {
