@@ -95,11 +95,10 @@ async fn handle<A: Application>(
         (route.twin.clone(), route.flawed, segment, head.headers);
     let origin = call.header("origin");
     let foreign = !origin.is_empty() && origin.strip_prefix("http://") != Some(call.header("host"));
-    let admitted = if foreign && !head.method.is_safe() && !route.takes_any_origin {
-        Err(Failure::Forbidden)
-    } else {
-        call.read(&head.uri, body).await
-    };
+    let refused = foreign && !head.method.is_safe() && !route.takes_any_origin;
+    // A body left unread would end a connection that the client means to use again.
+    let read = call.read(&head.uri, body).await;
+    let admitted = if refused { Err(Failure::Forbidden) } else { read };
     // Handlers wait for databases and jobs, so each gets a thread.
     let response = tokio::task::spawn_blocking(move || {
         call.user = accounts::signed_in(app.records(), &call.headers);
