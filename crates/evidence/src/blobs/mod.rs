@@ -5,6 +5,7 @@
 //! extents of the stream. A long list is itself stored as a blob, so a conversation that is resent at
 //! each step costs about its new text alone.
 
+mod pieces;
 mod reader;
 mod writer;
 
@@ -96,6 +97,24 @@ mod tests {
         writer.finish().unwrap();
         let stored = file.as_file().metadata().unwrap().len() as usize;
         assert!(stored < (history.len() + tools.len()) * 3 / 2, "{stored}");
+    }
+
+    #[test]
+    fn a_conversation_spread_over_many_frames_is_not_decoded_again() {
+        let mut random = ChaCha8Rng::seed_from_u64(2);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut writer = BlobWriter::create(file.path()).unwrap();
+        let mut history = Vec::new();
+        let steps = (0..20).map(|_| {
+            writer.put(&noise(&mut random, FRAME)).unwrap();
+            history.extend(noise(&mut random, 10_000));
+            writer.put(&history).unwrap()
+        });
+        let last = Vec::from_iter(steps).pop().unwrap();
+        let mut reader = BlobReader::open(file.path()).unwrap();
+        assert!(reader.get(&last).unwrap() == history);
+        file.as_file().set_len(0).unwrap();
+        assert!(reader.get(&last).unwrap() == history);
     }
 
     #[test]

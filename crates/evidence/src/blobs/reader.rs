@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use super::pieces::Pieces;
 use super::{Blob, Extent, FRAME, LARGEST_BLOB};
 use crate::error::EvidenceError;
 use crate::seal::open_plain;
@@ -20,12 +21,14 @@ pub(crate) struct BlobReader {
     /// Where each frame found so far starts in the file.
     starts: Vec<u64>,
     cache: VecDeque<(usize, Vec<u8>)>,
+    pieces: Pieces,
 }
 
 impl BlobReader {
     pub(crate) fn open(path: &Path) -> Result<Self, EvidenceError> {
         let file = BufReader::new(open_plain(path)?);
-        Ok(Self { file, path: path.to_owned(), starts: vec![0], cache: VecDeque::new() })
+        let (cache, pieces) = Default::default();
+        Ok(Self { file, path: path.to_owned(), starts: vec![0], cache, pieces })
     }
 
     pub(crate) fn get(&mut self, blob: &Blob) -> Result<Vec<u8>, EvidenceError> {
@@ -39,12 +42,13 @@ impl BlobReader {
         if blob.depth > DEEPEST {
             return Err(io::Error::other("a blob's extents nest too deeply"));
         }
-        let mut bytes = self.gather(&blob.extents)?;
+        let is_scattered = blob.depth > 0;
+        let mut bytes = self.gather(&blob.extents, is_scattered)?;
         for _ in 0..blob.depth {
             let (numbers, _) = bytes.as_chunks::<8>();
             let (pairs, _) = numbers.as_chunks::<2>();
             let extents: Vec<Extent> = pairs.iter().map(|pair| pair.map(u64::from_le_bytes).into()).collect();
-            bytes = self.gather(&extents)?;
+            bytes = self.gather(&extents, is_scattered)?;
         }
         if blake3::hash(&bytes).to_hex().as_str() != blob.digest {
             return Err(io::Error::other("a blob does not match its digest"));
@@ -52,25 +56,36 @@ impl BlobReader {
         Ok(bytes)
     }
 
-    fn gather(&mut self, extents: &[Extent]) -> io::Result<Vec<u8>> {
+    fn gather(&mut self, extents: &[Extent], is_scattered: bool) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        for &(mut offset, mut length) in extents {
-            if length > (LARGEST_BLOB - bytes.len()) as u64 {
+        for &extent in extents {
+            let gathered = bytes.len();
+            if extent.1 > (LARGEST_BLOB - gathered) as u64 {
                 return Err(io::Error::other("a blob is larger than any that is stored"));
             }
-            while length > 0 {
-                let start = (offset % FRAME as u64) as usize;
-                let end = FRAME.min(start + length as usize);
-                let part = self
-                    .frame((offset / FRAME as u64) as usize, end)?
-                    .get(start..end)
-                    .ok_or_else(past_the_end)?;
-                bytes.extend_from_slice(part);
-                offset += part.len() as u64;
-                length -= part.len() as u64;
+            if !is_scattered {
+                self.copy(extent, &mut bytes)?;
+            } else if !self.pieces.recall(extent, &mut bytes) {
+                self.copy(extent, &mut bytes)?;
+                self.pieces.keep(extent, &bytes[gathered..]);
             }
         }
         Ok(bytes)
+    }
+
+    fn copy(&mut self, (mut offset, mut length): Extent, bytes: &mut Vec<u8>) -> io::Result<()> {
+        while length > 0 {
+            let start = (offset % FRAME as u64) as usize;
+            let end = FRAME.min(start + length as usize);
+            let part = self
+                .frame((offset / FRAME as u64) as usize, end)?
+                .get(start..end)
+                .ok_or_else(past_the_end)?;
+            bytes.extend_from_slice(part);
+            offset += part.len() as u64;
+            length -= part.len() as u64;
+        }
+        Ok(())
     }
 
     /// A running try's last frame grows, so a cached one that is shorter than `needed` is read again.
