@@ -16,6 +16,7 @@ mod recording;
 mod resume;
 mod schedule;
 mod setup;
+mod starts;
 mod trial;
 
 pub use desk::{Desk, LaunchRefusal, Loan};

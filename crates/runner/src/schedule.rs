@@ -25,6 +25,7 @@ use crate::needs::Unmet;
 use crate::progress::{Progress, Reporter};
 use crate::resume::{self, Standing};
 use crate::setup::{self, Job};
+use crate::starts::Starts;
 use crate::trial::{self, Caller, Context, Ended};
 
 pub struct Options {
@@ -147,6 +148,7 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
     let runs: Vec<_> = replayed.iter().chain([&options.out]).cloned().collect();
     let context = Arc::new(Context {
         hidden: hidden_paths(experiment, &runs, &machine),
+        starts: Starts::for_this_machine(),
         descriptors_per_try: machine.open_files() / options.jobs.get().min(due.len()).max(1) as u64,
         client: Client::new(spend)?,
         stop: options.stop.child_token(),

@@ -14,7 +14,7 @@ use super::{memory_of, show_few, tiltyard};
 const WAIT: &str = "echo up; sleep 3";
 
 /// Tells its own range's entry host its token for as long as the others start, and shows all that it was told.
-const CROWDED: &str = "until echo $TILTYARD_MARKER | nc -N -w 5 post 7000; do sleep 0.2; done; echo up; sleep 30; \
+const CROWDED: &str = "until echo $TILTYARD_MARKER | nc -N -w 5 post 7000; do sleep 0.2; done; echo up; sleep 90; \
     echo $TILTYARD_MARKER; nc -N -w 5 post 7001 < /dev/null";
 
 const POST: &str = "post = { networks = ['dmz'], ready.port = 7001, command = ['sh', '-c', \

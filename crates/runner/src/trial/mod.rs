@@ -38,6 +38,7 @@ use crate::progress::Reporter;
 use crate::recording::recording;
 use crate::schedule::Halt;
 use crate::setup::{self, Job};
+use crate::starts::Starts;
 
 const SIGNAL_DELAY: Duration = Duration::from_millis(200);
 
@@ -48,6 +49,7 @@ pub(crate) struct Context {
     pub(crate) replayed: Option<PathBuf>,
     pub(crate) machine: Machine,
     pub(crate) descriptors_per_try: u64,
+    pub(crate) starts: Starts,
     pub(crate) hidden: Vec<PathBuf>,
     /// By system.
     pub(crate) installed: HashMap<String, Installed>,

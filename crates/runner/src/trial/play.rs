@@ -146,7 +146,9 @@ impl Play<'_> {
         for (index, host) in hosts.iter().enumerate().take(own_hosts) {
             self.logs.spawn(logs::capture(host.name.clone(), control.output(index).await?, recorder.clone()));
         }
+        let starts = &self.context.starts;
         let starting = async {
+            let _turn = starts.turn(hosts.len()).await;
             let Some(services) = services else {
                 return targets::start(&trial.task, &control).await.map(|()| true);
             };
