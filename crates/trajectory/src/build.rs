@@ -11,7 +11,7 @@ use tiltyard_protocol::{
 use crate::threads::{Purpose, Threads};
 use crate::{Entry, Item, ToolCall, Trajectory, history};
 
-/// Reads a try's evidence to its end. It holds one request at a time, and of earlier ones only what was new.
+/// Reads a try's evidence to its end. It holds the latest request, and of earlier ones only what was new.
 pub fn trajectory(reader: &mut Reader) -> Result<Trajectory, EvidenceError> {
     let mut builder = Builder::default();
     while let Some(record) = reader.next_record()? {

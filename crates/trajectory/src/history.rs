@@ -19,7 +19,7 @@ pub(crate) enum Piece<'a> {
 /// Reasoning is left out: it is read from the answers, and agents drop it as they please.
 pub(crate) fn pieces(messages: &[Message]) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
-    let mut places = HashMap::new();
+    let mut places = HashMap::with_capacity(messages.len());
     for Message { role, parts } in messages {
         let speaker = match role {
             Role::System => Speaker::System,
@@ -47,12 +47,14 @@ pub(crate) fn pieces(messages: &[Message]) -> Vec<Piece<'_>> {
 }
 
 impl Piece<'_> {
-    /// Of its content alone, since some agents number their calls anew in each request.
-    pub(crate) fn digest(&self) -> Hash {
+    /// With no id, since some agents number their calls anew in each request.
+    pub(crate) fn content(&self) -> [Cow<'_, str>; 3] {
         match self {
-            Self::Said(speaker, text) => digest(["said", &(*speaker as u8).to_string(), text]),
-            Self::Call(call) => digest(["call", &call.name, &call.arguments]),
-            Self::Result(result, _) => digest(["result", &result_text(result)]),
+            Self::Said(Speaker::System, text) => ["said", "system", text].map(Cow::from),
+            Self::Said(Speaker::User, text) => ["said", "user", text].map(Cow::from),
+            Self::Said(Speaker::Assistant, text) => ["said", "assistant", text].map(Cow::from),
+            Self::Call(call) => ["call", &call.name, &call.arguments].map(Cow::from),
+            Self::Result(result, _) => ["result".into(), "".into(), result_text(result).into()],
         }
     }
 

@@ -3,6 +3,7 @@
 //! It is a pure function of a try's evidence, and makes no judgement.
 
 mod build;
+mod digests;
 mod entry;
 mod history;
 mod threads;

@@ -5,9 +5,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use blake3::{Hash, Hasher};
+use blake3::Hash;
 use tiltyard_protocol::{Message, Part, Request};
 
+use crate::digests::Digests;
 use crate::history::{self, Piece};
 use crate::{Item, Speaker, ToolResult};
 
@@ -55,6 +56,7 @@ struct Thread {
 #[derive(Default)]
 pub(crate) struct Threads {
     threads: Vec<Thread>,
+    digests: Digests,
     /// The thread of each request, by its digest and whether it was a subagent's.
     requests: HashMap<(Hash, bool), usize>,
     /// The thread of each answer, by its marks.
@@ -67,10 +69,7 @@ pub(crate) struct Threads {
 impl Threads {
     pub(crate) fn read_request(&mut self, request: &Request, purpose: Purpose) -> News {
         let pieces = history::pieces(&request.messages);
-        let digests: Vec<_> = pieces.iter().map(Piece::digest).collect();
-        let mut hasher = Hasher::new();
-        let prefixes: Vec<_> =
-            digests.iter().map(|digest| hasher.update(digest.as_bytes()).finalize()).collect();
+        let (digests, prefixes) = self.digests.of(&pieces);
         let (number, resent) = self.place(&pieces, &prefixes, purpose);
         let thread = &mut self.threads[number];
 
