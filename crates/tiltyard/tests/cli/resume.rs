@@ -132,10 +132,10 @@ fn a_full_disk_is_a_clear_error_and_loses_nothing_that_was_sealed() {
         lab.experiment("attempts = 4", "", &[("worker", "yes | head -c 300K")]);
         let run = "tiltyard run experiment.toml --out disk/run --jobs 1";
         let outcome = lab.in_namespaces(&format!(
-            "mkdir disk; mount -t tmpfs -o size=800k disk disk
+            "mkdir disk; mount -t tmpfs -o size=8000k disk disk; head -c 7200K /dev/zero > disk/other
              {run} || echo exit $?
              tiltyard verify disk/run
-             mount -o remount,size=8m disk
+             rm disk/other
              {run}
              tiltyard verify disk/run"
         ));
