@@ -4,7 +4,8 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,9 @@ const PREFIX: &str = "tiltyard-host-";
 
 /// An empty cgroup of ours that is older than this has lost its launcher.
 const STALE: Duration = Duration::from_secs(600);
+
+/// A cgroup that is still busy after this long is left to a later sweep.
+const TIME_TO_EMPTY: Duration = Duration::from_secs(20);
 
 /// Where hosts' cgroups go. They nest in this process's own, so its limits still apply.
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,7 +42,7 @@ impl Cgroups {
             _ => Self::V2 { parent: delegate(folder("")?).ok()? },
         };
         let limits = Limits { memory: 64 << 20, processes: 8, disk: 0 };
-        found.add_host(&mut RangeCgroups::default(), limits).ok()?;
+        found.add_host(&mut RangeCgroups::default(), &Stem::new(), limits).ok()?;
         found.sweep();
         Some(found)
     }
@@ -50,16 +54,17 @@ impl Cgroups {
         }
     }
 
-    pub(crate) fn create(&self, plan: &RangePlan) -> Result<RangeCgroups, RangeError> {
+    pub(crate) fn create(&self, stem: &Stem, plan: &RangePlan) -> Result<RangeCgroups, RangeError> {
         let mut range = RangeCgroups::default();
         for host in plan.own_hosts() {
-            self.add_host(&mut range, host.limits).step(format_args!("make a cgroup for {}", host.name))?;
+            self.add_host(&mut range, stem, host.limits)
+                .step(format_args!("make a cgroup for {}", host.name))?;
         }
         Ok(range)
     }
 
-    fn add_host(&self, range: &mut RangeCgroups, limits: Limits) -> io::Result<()> {
-        let name = format!("{PREFIX}{}-{}-{}", now().as_micros(), std::process::id(), range.hosts.len());
+    fn add_host(&self, range: &mut RangeCgroups, stem: &Stem, limits: Limits) -> io::Result<()> {
+        let name = stem.of_host(range.hosts.len());
         let mut make = |parent: &Path| {
             let folder = parent.join(&name);
             fs::create_dir(&folder)?;
@@ -95,12 +100,21 @@ impl Cgroups {
         Ok(())
     }
 
-    fn sweep(&self) {
-        let parents = match self {
+    /// All that [`Self::create`] makes.
+    pub(crate) fn folders(&self, stem: &Stem, plan: &RangePlan) -> Vec<PathBuf> {
+        let names = (0..plan.own_hosts().count()).map(|host| stem.of_host(host));
+        names.flat_map(|name| self.parents().into_iter().map(move |parent| parent.join(&name))).collect()
+    }
+
+    fn parents(&self) -> Vec<&Path> {
+        match self {
             Self::V1 { memory, pids } => vec![memory, pids],
             Self::V2 { parent } => vec![parent],
-        };
-        for entry in parents.into_iter().flat_map(fs::read_dir).flatten().flatten() {
+        }
+    }
+
+    fn sweep(&self) {
+        for entry in self.parents().into_iter().flat_map(fs::read_dir).flatten().flatten() {
             let name = entry.file_name();
             let made =
                 name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.split('-').next()?.parse().ok());
@@ -108,6 +122,34 @@ impl Cgroups {
                 // The kernel refuses while a process is in it.
                 let _ = fs::remove_dir(entry.path());
             }
+        }
+    }
+}
+
+/// What the names of one range's cgroups begin with. The harness chooses it, so that it can find them too.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Stem(String);
+
+impl Stem {
+    pub(crate) fn new() -> Self {
+        static RANGES: AtomicU64 = AtomicU64::new(0);
+        let range = RANGES.fetch_add(1, Ordering::Relaxed);
+        Self(format!("{PREFIX}{}-{}-{range}", now().as_micros(), std::process::id()))
+    }
+
+    fn of_host(&self, host: usize) -> String {
+        format!("{}-{host}", self.0)
+    }
+}
+
+/// Removes the cgroups of a launcher that was killed, once the kernel has ended its hosts.
+pub(crate) async fn remove_orphans(folders: &[PathBuf]) {
+    let began = Instant::now();
+    for folder in folders {
+        while fs::remove_dir(folder).is_err_and(|error| error.kind() == io::ErrorKind::ResourceBusy)
+            && began.elapsed() < TIME_TO_EMPTY
+        {
+            tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }
 }

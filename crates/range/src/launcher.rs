@@ -12,6 +12,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{WaitOptions, umask, waitpid};
 use rustix::stdio::{dup2_stdout, stdout};
 
+use crate::cgroup::Stem;
 use crate::channel::{self, Message, Notice};
 use crate::error::{RangeError, Step};
 use crate::kernel::SingleThreaded;
@@ -34,10 +35,10 @@ fn report(error: RangeError) -> ExitCode {
 
 fn launch() -> Result<(), RangeError> {
     let process = SingleThreaded::check().step("launch a range")?;
-    let (machine, plan) = read_order().step("read the range's plan")?;
+    let (machine, plan, stem) = read_order().step("read the range's plan")?;
     umask(Mode::from_raw_mode(0o022));
     let programs = Programs::open(&machine, &plan)?;
-    let cgroups = machine.cgroups.as_ref().map(|cgroups| cgroups.create(&plan)).transpose()?;
+    let cgroups = machine.cgroups.as_ref().map(|cgroups| cgroups.create(&stem, &plan)).transpose()?;
     let supervisor = machine.ids.spawn(process, || {
         let hosts = cgroups.as_ref().map_or(&[][..], |cgroups| &cgroups.hosts);
         if let Err(error) = supervisor::run(process, &plan, machine.ids, programs, hosts) {
@@ -50,7 +51,7 @@ fn launch() -> Result<(), RangeError> {
     Ok(())
 }
 
-fn read_order() -> io::Result<(Machine, RangePlan)> {
+fn read_order() -> io::Result<(Machine, RangePlan, Stem)> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek};
 use std::os::fd::{AsFd, OwnedFd};
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use rustix::fs::{MemfdFlags, memfd_create};
@@ -12,6 +13,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::cgroup::{self, Stem};
 use crate::channel::{self, Message, Notice};
 use crate::control::Control;
 use crate::error::{RangeError, Step};
@@ -24,7 +26,21 @@ pub struct Range {
     control: Control,
     notices: mpsc::UnboundedReceiver<Notice>,
     carrier: AbortOnDropHandle<()>,
-    launcher: Child,
+    launcher: Launcher,
+}
+
+struct Launcher {
+    process: Child,
+    cgroups: Vec<PathBuf>,
+}
+
+impl Launcher {
+    /// It outlives its range and removes its cgroups, unless it was killed.
+    async fn wait(mut self) {
+        if !self.process.wait().await.is_ok_and(|status| status.success()) {
+            cgroup::remove_orphans(&self.cgroups).await;
+        }
+    }
 }
 
 impl Range {
@@ -37,23 +53,26 @@ impl Range {
         holders: Vec<Option<OwnedFd>>,
     ) -> Result<Self, RangeError> {
         let (ours, theirs) = channel::packet_pair().step("open a channel to the range")?;
+        let stem = Stem::new();
         // This process has threads, so it cannot fork safely. A fresh copy of its program has none, and no key.
-        let mut launcher = Command::new("/proc/self/exe")
+        let process = Command::new("/proc/self/exe")
             .arg0("tiltyard")
             .arg(LAUNCHER_ARGUMENT)
             .env_clear()
             .current_dir("/")
-            .stdin(order(machine, plan).step("write the range's plan")?)
+            .stdin(order(machine, plan, &stem).step("write the range's plan")?)
             .stdout(theirs)
             .stderr(Stdio::null())
             // Ctrl-C is for the harness, which ends its ranges in order.
             .process_group(0)
             .spawn()
             .step("start the range's launcher")?;
+        let cgroups = machine.cgroups.iter().flat_map(|cgroups| cgroups.folders(&stem, plan)).collect();
+        let launcher = Launcher { process, cgroups };
         let socket = match built(ours, holders).await {
             Ok(socket) => socket,
             Err(error) => {
-                let _ = launcher.wait().await;
+                launcher.wait().await;
                 return Err(error);
             }
         };
@@ -77,16 +96,15 @@ impl Range {
     }
 
     /// Returns when every process of the range has gone.
-    pub async fn destroy(mut self) {
+    pub async fn destroy(self) {
         drop(self.carrier);
-        // The launcher outlives the range. Failing to wait for it leaves nothing more to do.
-        let _ = self.launcher.wait().await;
+        self.launcher.wait().await;
     }
 }
 
-fn order(machine: &Machine, plan: &RangePlan) -> io::Result<File> {
+fn order(machine: &Machine, plan: &RangePlan, stem: &Stem) -> io::Result<File> {
     let file = BufWriter::new(File::from(memfd_create("plan", MemfdFlags::CLOEXEC)?));
-    let mut file = postcard::to_io(&(machine, plan), file).map_err(io::Error::other)?.into_inner()?;
+    let mut file = postcard::to_io(&(machine, plan, stem), file).map_err(io::Error::other)?.into_inner()?;
     file.rewind()?;
     Ok(file)
 }
