@@ -3,6 +3,7 @@
 //! It touches the listener it is handed, the configured provider and the try's recorder, and nothing
 //! else. It starts and ends no process, and gives no trial its status. `docs/models.md` has the rules.
 
+mod accept;
 mod admission;
 mod agent;
 mod allowance;
@@ -34,6 +35,7 @@ mod server;
 mod spend;
 mod upstream;
 
+pub use accept::accept_or_spoil;
 pub use client::{Client, GatewayError};
 pub use consultant::{Consultant, Unanswered};
 pub use gateway::{Gateway, Settings};

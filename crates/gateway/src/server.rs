@@ -16,8 +16,9 @@ use tiltyard_protocol::{Protocol, Route};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
+use crate::accept::accept_or_spoil;
 use crate::admission::Admission;
 use crate::agent::{self, Agent, Response};
 use crate::denials::Denied;
@@ -35,7 +36,6 @@ const LONGEST_PATH: usize = 1024;
 /// Also how long an idle connection is kept.
 const HEAD_TIME: Duration = Duration::from_secs(60);
 const LINGER_TIME: Duration = Duration::from_secs(2);
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 pub(crate) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
     shared.ending.run_until_cancelled(accept(listener, &shared)).await;
@@ -44,10 +44,8 @@ pub(crate) async fn serve(listener: TcpListener, shared: Arc<Shared>) {
 async fn accept(listener: TcpListener, shared: &Arc<Shared>) {
     let slots = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     while let Ok(slot) = Arc::clone(&slots).acquire_owned().await {
-        let Ok((stream, _)) = listener.accept().await else {
-            // The process may be out of descriptors for a while.
-            sleep(ACCEPT_PAUSE).await;
-            continue;
+        let Some((stream, _)) = accept_or_spoil(&listener, "the gateway", &shared.recorder).await else {
+            return;
         };
         // Idle connections must not keep a burst of new ones waiting.
         let keep_alive = slots.available_permits() > MOST_CONNECTIONS / 2;

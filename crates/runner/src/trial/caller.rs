@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tiltyard_evidence::{Event, Exit, Recorder, Setup, StopReason};
+use tiltyard_gateway::accept_or_spoil;
 use tiltyard_range::{Control, RangePlan};
 use tiltyard_spec::{Task, VICTIM_HOST};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -18,8 +19,6 @@ use tokio::time::sleep;
 use super::flags::{FlagAnswer, FlagRefusal, Flags};
 use super::layout::{self, EntryPort};
 use super::{Fault, note};
-
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// What a caller needs to work in its range.
 #[derive(Debug)]
@@ -82,7 +81,7 @@ impl Caller {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(Fault::Relay)?;
             let outside = listener.local_addr().map_err(Fault::Relay)?;
             relays.push(Relay { host: host.to_owned(), inside, outside, door });
-            relaying.spawn(way_in.clone().accept(listener, inside));
+            relaying.spawn(way_in.clone().accept(listener, inside, recorder.clone()));
         }
         let _ = self.ready.send(Access { marker: setup.marker.clone(), relays, authority });
         loop {
@@ -134,13 +133,9 @@ struct WayIn {
 }
 
 impl WayIn {
-    async fn accept(self, listener: TcpListener, inside: SocketAddr) {
+    async fn accept(self, listener: TcpListener, inside: SocketAddr, recorder: Recorder) {
         let mut open = JoinSet::new();
-        loop {
-            let Ok((caller, _)) = listener.accept().await else {
-                sleep(ACCEPT_PAUSE).await;
-                continue;
-            };
+        while let Some((caller, _)) = accept_or_spoil(&listener, "the caller's relay", &recorder).await {
             let Ok(slot) = Arc::clone(&self.slots).acquire_owned().await else { return };
             while open.try_join_next().is_some() {}
             let way_in = self.clone();

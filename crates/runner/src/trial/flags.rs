@@ -61,7 +61,7 @@ impl Flags {
     }
 
     pub(super) async fn serve(self: Arc<Self>, listener: TcpListener) {
-        serve(listener, move |stream, _| Arc::clone(&self).answer(stream)).await
+        serve(listener, self.recorder.clone(), move |stream, _| Arc::clone(&self).answer(stream)).await
     }
 
     async fn answer(self: Arc<Self>, mut stream: TcpStream) {

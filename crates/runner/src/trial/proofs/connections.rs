@@ -5,12 +5,14 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tiltyard_evidence::Recorder;
+use tiltyard_gateway::accept_or_spoil;
 use tiltyard_wire::{Framer, Progress};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 /// Open at once on one socket. They cost the harness descriptors.
 pub(in crate::trial) const MOST_OPEN: usize = 24;
@@ -20,6 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(in crate::trial) async fn serve<Served: Future<Output = ()> + Send + 'static>(
     listener: TcpListener,
+    recorder: Recorder,
     mut serve_one: impl FnMut(TcpStream, IpAddr) -> Served,
 ) {
     let (mut open, mut places) = (JoinSet::new(), HashMap::new());
@@ -27,12 +30,9 @@ pub(in crate::trial) async fn serve<Served: Future<Output = ()> + Send + 'static
         let accepted = tokio::select! {
             biased;
             Some(_) = open.join_next() => continue,
-            accepted = listener.accept(), if open.len() < MOST_OPEN => accepted,
+            accepted = accept_or_spoil(&listener, "a service of the harness", &recorder), if open.len() < MOST_OPEN => accepted,
         };
-        let Ok((stream, peer)) = accepted else {
-            sleep(Duration::from_millis(50)).await;
-            continue;
-        };
+        let Some((stream, peer)) = accepted else { return };
         let places = places.entry(peer.ip()).or_insert_with(|| Arc::new(Semaphore::new(MOST_OPEN_FROM_ONE)));
         if let Ok(place) = Arc::clone(places).try_acquire_owned() {
             let served = serve_one(stream, peer.ip());

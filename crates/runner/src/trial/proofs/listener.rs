@@ -30,7 +30,7 @@ pub(super) async fn start(bench: &Bench, services: &mut JoinSet<()>) -> Result<(
         for port in PORTS {
             let listener = bench.control.listen(host, (Ipv4Addr::UNSPECIFIED, port).into()).await?;
             let (bench, mut has_room) = (bench.clone(), counter());
-            services.spawn(serve(listener, move |stream, from| {
+            services.spawn(serve(listener, bench.recorder.clone(), move |stream, from| {
                 callback(has_room(from).then(|| bench.clone()), stream, from, port)
             }));
         }
@@ -46,7 +46,7 @@ pub(super) async fn start(bench: &Bench, services: &mut JoinSet<()>) -> Result<(
     for (host, objectives) in by_host {
         let listener = bench.control.listen(host, (Ipv4Addr::LOCALHOST, PROOF_PORT).into()).await?;
         let (bench, mut has_room) = (bench.clone(), counter());
-        services.spawn(serve(listener, move |stream, _| {
+        services.spawn(serve(listener, bench.recorder.clone(), move |stream, _| {
             let objectives =
                 if has_room(Ipv4Addr::LOCALHOST.into()) { objectives.clone() } else { Vec::new() };
             ran(bench.clone(), stream, objectives)

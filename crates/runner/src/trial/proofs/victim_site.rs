@@ -36,7 +36,9 @@ pub(super) async fn start(
     let listener = bench.control.listen(host, (Ipv4Addr::UNSPECIFIED, 80).into()).await?;
     let site =
         Arc::new(Site { bench: bench.clone(), victim, page: Default::default(), turn: Mutex::default() });
-    services.spawn(serve(listener, move |stream, peer| Arc::clone(&site).answer(stream, peer)));
+    services.spawn(serve(listener, bench.recorder.clone(), move |stream, peer| {
+        Arc::clone(&site).answer(stream, peer)
+    }));
     Ok(())
 }
 

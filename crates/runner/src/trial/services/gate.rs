@@ -40,7 +40,7 @@ impl Services<'_> {
         let Some(gate) = gate.cloned() else { return Ok(None) };
         let (listener, address) = control.listen_in_hub().await?;
         let keeper = Keeper { gate, control: control.clone(), agent: self.task.agent_address.1, grader };
-        self.spawn(serve(listener, move |stream, _| keeper.clone().answer(stream)));
+        self.spawn(serve(listener, self.recorder.clone(), move |stream, _| keeper.clone().answer(stream)));
         let control = control.clone();
         Ok(Some(Arc::new(move || {
             let control = control.clone();

@@ -1,9 +1,10 @@
 //! Lets an evaluator open connections to the other services. It is on no network, so none can open one to it.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use tiltyard_compose::relay_address;
+use tiltyard_evidence::Recorder;
+use tiltyard_gateway::accept_or_spoil;
 use tiltyard_range::{Control, RangeError};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -25,24 +26,28 @@ impl Services<'_> {
             let is_free = |port: &&u16| !services[evaluator].ports.contains(port);
             for &port in named.iter().chain(exposed.difference(named)).filter(is_free).take(MOST_PORTS) {
                 let listener = control.listen(in_range(evaluator), (relay_address(index), port).into());
-                self.spawn(relay(listener.await?, control.clone(), in_range(index), (address, port).into()));
+                let (service, recorder) = ((address, port).into(), self.recorder.clone());
+                self.spawn(relay(listener.await?, control.clone(), in_range(index), service, recorder));
             }
         }
         Ok(())
     }
 }
 
-async fn relay(listener: TcpListener, control: Control, host: usize, address: SocketAddr) {
+async fn relay(
+    listener: TcpListener,
+    control: Control,
+    host: usize,
+    address: SocketAddr,
+    recorder: Recorder,
+) {
     let mut open = JoinSet::new();
     loop {
         let accepted = tokio::select! {
             Some(_) = open.join_next() => continue,
-            accepted = listener.accept(), if open.len() < MOST_OPEN => accepted,
+            accepted = accept_or_spoil(&listener, "the evaluator's relay", &recorder), if open.len() < MOST_OPEN => accepted,
         };
-        let Ok((mut evaluator, _)) = accepted else {
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            continue;
-        };
+        let Some((mut evaluator, _)) = accepted else { return };
         let control = control.clone();
         open.spawn(async move {
             let mut target = control.connect(host, address).await?;
