@@ -50,6 +50,12 @@ impl ReplyReader for Reader {
     }
 
     fn whole(&mut self, body: &Value, notes: &mut Notes) -> Vec<Delta> {
+        // A filter or a limit may leave no message. An answer that ended well has one, and agents crash without it.
+        let choice = &body["choices"][0];
+        let has_message = choice["message"].is_object() || choice["delta"].is_object();
+        if choice["finish_reason"] == "stop" && !has_message && error::find(body).is_none() {
+            return Vec::new();
+        }
         self.read(body, notes);
         self.end(true, notes)
     }
