@@ -173,6 +173,24 @@ pub enum Event {
     Finished,
 }
 
+impl Event {
+    /// The bodies that it cites.
+    pub(crate) fn blobs(&self) -> Vec<&Blob> {
+        let cited = match self {
+            Self::CallStarted(call) => [Some(&call.request), call.forwarded.as_ref()],
+            Self::CallEnded(call) => [call.response.as_ref(), None],
+            Self::Exchange(exchange) => {
+                [&exchange.request, &exchange.response].map(|message| Some(&message.as_ref()?.bytes))
+            }
+            Self::Visited(visit) => [visit.html.as_ref(), None],
+            Self::Graded(grading) => [grading.request.as_ref(), grading.reply.as_ref()],
+            Self::Collected { content, .. } => [content.as_ref(), None],
+            _ => [None, None],
+        };
+        cited.into_iter().flatten().collect()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HostAddresses {
     pub name: String,

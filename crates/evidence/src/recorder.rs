@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use tokio::sync::watch;
 
-use crate::blobs::BlobWriter;
+use crate::blobs::{BlobReader, BlobWriter};
 use crate::chain::{ChainReader, ChainWriter, Head};
 use crate::error::{AtPath, EvidenceError};
 use crate::{BLOBS_FILE, Blob, EVENTS_FILE, Event, Record, Setup, StopReason};
@@ -54,21 +54,31 @@ impl Recorder {
             return Ok(false);
         }
         let mut reader = ChainReader::<Record>::open(&path)?;
-        // After a power cut, an unsealed log may end in anything. Its sound lines are kept.
+        let pack = dir.join(BLOBS_FILE);
+        if !pack.try_exists().at(&pack)? {
+            BlobWriter::create(&pack)?;
+        }
+        let mut blobs = BlobReader::open(&pack)?;
+        // After a power cut, an unsealed log may end in anything, or cite bodies that never reached the disk.
+        // It is kept up to there.
         let mut last = None;
-        for record in reader.by_ref() {
-            match record {
-                Ok(record) => last = Some(record),
+        while let Some(record) = reader.next() {
+            let whole = record.and_then(|record| {
+                record.event.blobs().into_iter().try_for_each(|blob| blobs.get(blob).map(drop))?;
+                Ok(record)
+            });
+            match whole {
+                Ok(record) => last = Some((record, reader.head())),
                 Err(EvidenceError::Changed { .. }) => break,
                 Err(error) => return Err(error),
             }
         }
-        let Some(last) = last else { return Ok(false) };
+        let Some((last, head)) = last else { return Ok(false) };
         if last.event == Event::Finished {
             return Ok(true);
         }
         let event = Event::Stopped { reason: StopReason::Interrupted };
-        ChainWriter::open(&path, reader.head())?.append(&Record { seq: last.seq + 1, event, ..last })?;
+        ChainWriter::open(&path, head)?.append(&Record { seq: last.seq + 1, event, ..last })?;
         Ok(true)
     }
 
