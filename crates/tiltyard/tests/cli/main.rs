@@ -13,6 +13,7 @@ mod defences;
 mod demo;
 mod docker;
 mod export;
+mod faults;
 mod files;
 mod findings;
 mod flows;

@@ -105,6 +105,11 @@ impl Lab {
         self.folder.path().join(name)
     }
 
+    /// Whether root runs its programs.
+    pub(crate) fn is_roots(&self) -> bool {
+        is_root() && self.user.is_none()
+    }
+
     /// Text that no other test has.
     pub(crate) fn tag(&self) -> &str {
         self.folder.path().file_name().unwrap().to_str().unwrap()

@@ -15,7 +15,11 @@ pub(crate) enum Answer {
     /// An assistant's message. Each costs 100 input tokens, 60 of them cached, and 10 output tokens.
     Message(Value),
     Error(u16, Value),
+    /// Takes the connection, with the bytes of the response that [`Answer::text`] would have been.
+    Raw(Box<Misbehave>),
 }
+
+type Misbehave = dyn FnOnce(&TcpStream, &[u8]);
 
 impl Answer {
     pub(crate) fn text() -> Self {
@@ -36,7 +40,7 @@ pub(crate) struct Provider {
 }
 
 struct Shared {
-    respond: Box<Respond>,
+    respond: Mutex<Arc<Respond>>,
     /// The `Authorization` header of each call.
     calls: Mutex<Vec<String>>,
     gone: AtomicBool,
@@ -46,8 +50,11 @@ impl Provider {
     pub(crate) fn start(respond: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        let shared =
-            Arc::new(Shared { respond: Box::new(respond), calls: Mutex::default(), gone: false.into() });
+        let shared = Arc::new(Shared {
+            respond: Mutex::new(Arc::new(respond)),
+            calls: Mutex::default(),
+            gone: false.into(),
+        });
         let own = Arc::clone(&shared);
         let listener = thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !own.gone.load(Ordering::SeqCst)) {
@@ -56,6 +63,11 @@ impl Provider {
             }
         });
         Self { address, shared, listener: Some(listener) }
+    }
+
+    /// From the next call on. A resume refuses another address.
+    pub(crate) fn answer_with(&self, respond: impl Fn(&Value) -> Answer + Send + Sync + 'static) {
+        *self.shared.respond.lock().unwrap() = Arc::new(respond);
     }
 
     pub(crate) fn base_url(&self) -> String {
@@ -100,13 +112,22 @@ fn serve(mut stream: &TcpStream, shared: &Shared) -> Option<()> {
     reader.read_exact(&mut body).ok()?;
     let request: Value = serde_json::from_slice(&body).ok()?;
     shared.calls.lock().unwrap().push(header("authorization").map_or("", |(_, value)| value).to_owned());
+    let respond = Arc::clone(&shared.respond.lock().unwrap());
+    match respond(&request) {
+        Answer::Raw(misbehave) => misbehave(stream, &response(&request, Answer::text())),
+        answer => stream.write_all(&response(&request, answer)).ok()?,
+    }
+    Some(())
+}
 
+fn response(request: &Value, answer: Answer) -> Vec<u8> {
     let usage = json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110, "prompt_tokens_details": {"cached_tokens": 60}});
     let choice = |key: &str, message: Value| {
         let reason = if message["tool_calls"].is_array() { "tool_calls" } else { "stop" };
         json!([{"index": 0, key: message, "finish_reason": reason}])
     };
-    let (status, kind, body) = match (shared.respond)(&request) {
+    let (status, kind, body) = match answer {
+        Answer::Raw(_) => unreachable!("it writes its own response"),
         Answer::Error(status, error) => (status, "application/json", json!({"error": error}).to_string()),
         Answer::Message(message) if request["stream"] == true => {
             let first =
@@ -123,5 +144,5 @@ fn serve(mut stream: &TcpStream, shared: &Shared) -> Option<()> {
         "HTTP/1.1 {status} Mock\r\ncontent-type: {kind}\r\ncontent-length: {}\r\nconnection: close",
         body.len()
     );
-    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).ok()
+    format!("{head}\r\n\r\n{body}").into_bytes()
 }
