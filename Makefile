@@ -2,7 +2,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 TOOLS := $(TARGET)/tools
 export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: demo test test-full bench lint tools
+.PHONY: demo test test-full faults bench lint tools
 
 demo:
 	cargo build --release --locked
@@ -14,6 +14,12 @@ test: lint
 test-full: lint
 	@scripts/install-model-server.sh "$(TOOLS)"
 	cargo test --workspace --locked --no-fail-fast -- --include-ignored
+
+SEED = 1
+COUNT = 1008
+faults:
+	FAULTS_SEED=$(SEED) FAULTS_COUNT=$(COUNT) FAULTS_ONLY=$(ONLY) \
+		cargo test --workspace --locked --test cli -- faults::many --ignored --nocapture
 
 bench: tools
 	cargo bench --workspace --locked --no-fail-fast --bench '*'
