@@ -1,12 +1,15 @@
 TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 TOOLS := $(TARGET)/tools
-export PATH := $(PATH):$(TOOLS)/bin
+export PATH := $(PATH):$(TOOLS)/bin:$(TOOLS)/deny/bin
 
-.PHONY: demo test test-full faults bench lint tools
+.PHONY: demo wheel test test-full faults bench lint tools
 
 demo:
 	cargo build --release --locked
 	@$(patsubst $(CURDIR)/%,%,$(TARGET))/release/tiltyard demo
+
+wheel:
+	scripts/build-wheel.sh --release --out "$(TARGET)/wheels"
 
 test: lint
 	cargo test --workspace --locked --no-fail-fast

@@ -48,10 +48,14 @@ if [ ! -x "$tools/compose/bin/docker-compose" ] && has micromamba; then
     micromamba create --quiet --yes --prefix "$tools/compose" --override-channels --channel conda-forge docker-compose
 fi
 
-if [ ! -x "$tools/bin/mypy" ]; then
-    UV_SYSTEM_CERTS=1 UV_TOOL_DIR="$tools/uv-tools" UV_TOOL_BIN_DIR="$tools/bin" \
-        "$tools/bin/uv" tool install --quiet --python /usr/bin/python3 mypy
+if [ ! -x "$tools/deny/bin/cargo-deny" ] && has micromamba; then
+    micromamba create --quiet --yes --prefix "$tools/deny" --override-channels --channel conda-forge cargo-deny
 fi
+
+for tool in maturin mypy; do
+    [ -x "$tools/bin/$tool" ] || UV_SYSTEM_CERTS=1 UV_TOOL_DIR="$tools/uv-tools" UV_TOOL_BIN_DIR="$tools/bin" \
+        "$tools/bin/uv" tool install --quiet --python /usr/bin/python3 "$tool"
+done
 if [ ! -x "$tools/bin/tsc" ] && has npm; then
     npm install --silent --global --ignore-scripts --prefix "$tools" eslint@9 @eslint/js@9 globals@17 typescript@5
 fi

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Lints all that is not Rust. Types are checked in what ships, and not in tests.
+# Lints all that is not Rust, and checks the dependencies' licences. Types are checked in what ships, and not in tests.
 set -eu
 
 can_run() {
@@ -17,7 +17,7 @@ if can_run ruff; then
     ruff check --no-cache
     ruff format --no-cache --check
 fi
-shipped() { find crates examples tasks -name "$1" -not -path '*/tests/*'; }
+shipped() { find crates examples scripts tasks -name "$1" -not -path '*/tests/*'; }
 if can_run mypy; then
     shipped '*.py' | xargs -n 1 mypy --strict --cache-dir /dev/null --no-error-summary
 fi
@@ -26,4 +26,7 @@ if can_run eslint; then
 fi
 if can_run tsc; then
     shipped '*.js' | xargs tsc --noEmit --allowJs --checkJs --strict --target es2022 --moduleDetection force
+fi
+if can_run cargo-deny; then
+    cargo-deny --locked check --hide-inclusion-graph licenses sources
 fi

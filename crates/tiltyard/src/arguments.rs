@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
 use tiltyard_protocol::Protocol;
 
 use crate::commands::{bias, classify, compare, gc, inspect, power, report, review, sign, task, verify};
@@ -109,6 +110,11 @@ pub(crate) enum Command {
     Schema {
         #[arg(value_enum, ignore_case = true)]
         kind: SchemaKind,
+    },
+    /// Print the script with which a shell completes commands and flags
+    Completions {
+        #[arg(value_enum, ignore_case = true)]
+        shell: Shell,
     },
 }
 

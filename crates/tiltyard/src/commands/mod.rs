@@ -4,6 +4,7 @@ mod agent;
 pub(crate) mod bias;
 pub(crate) mod classify;
 pub(crate) mod compare;
+mod completions;
 mod demo;
 mod doctor;
 mod dry_run;
@@ -90,6 +91,7 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         Command::Classify(arguments) => classify::classify(arguments, format)?,
         Command::Agent(AgentCommand::List) => agent::list(format)?,
         Command::Agent(AgentCommand::Install { agents }) => agent::install(&agents, format)?,
+        Command::Completions { shell } => completions::completions(shell)?,
         Command::Schema { kind } => output::text(schema(match kind {
             SchemaKind::Experiment => FileKind::Experiment,
             SchemaKind::Task => FileKind::Task,
