@@ -2,7 +2,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),$(CURDIR)/target)
 TOOLS := $(TARGET)/tools
 export PATH := $(PATH):$(TOOLS)/bin:$(TOOLS)/deny/bin
 
-.PHONY: demo wheel test test-full faults bench lint tools
+.PHONY: demo wheel test test-full faults bench fuzz lint tools
 
 demo:
 	cargo build --release --locked
@@ -26,6 +26,9 @@ faults:
 
 bench: tools
 	cargo bench --workspace --locked --no-fail-fast --bench '*'
+
+fuzz:
+	scripts/fuzz.sh "$(TARGET)/fuzz" $(ONLY)
 
 lint: tools
 	cargo fmt --all --check

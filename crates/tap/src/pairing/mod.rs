@@ -12,7 +12,7 @@ use http::Http;
 use turns::Turns;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Speaker {
+pub enum Speaker {
     Agent,
     Target,
 }
