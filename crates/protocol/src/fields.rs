@@ -13,6 +13,11 @@ pub(crate) fn filled(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
+/// A count of tokens. Some programs write every number with a point, as in `100.0`.
+pub(crate) fn token_count(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| Some(value.as_f64().filter(|it| *it >= 0.0 && it.fract() == 0.0)? as u64))
+}
+
 /// Empty if the value is not a list.
 pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

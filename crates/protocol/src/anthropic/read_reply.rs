@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use tiltyard_evidence::Tokens;
 
 use super::{blocks, errors};
-use crate::fields::{list, text};
+use crate::fields::{list, text, token_count};
 use crate::{Delta, Notes, ReplyReader, Stop, ToolCall};
 
 #[derive(Default)]
@@ -174,7 +174,7 @@ impl Reader {
 
     fn usage(&mut self, usage: &Value) {
         for key in COUNTS {
-            if let Some(count) = usage.pointer(key).filter(|count| count.is_u64()) {
+            if let Some(count) = usage.pointer(key).filter(|count| token_count(count).is_some()) {
                 self.counts.insert(key.to_owned(), count.clone());
             }
         }
@@ -204,7 +204,7 @@ const COUNTS: [&str; 5] = [
 
 fn tokens<'a>(count: impl Fn(&str) -> Option<&'a Value>) -> Tokens {
     let [fresh, cached, cache_write, output, reasoning] =
-        COUNTS.map(|key| count(key).and_then(Value::as_u64).unwrap_or(0));
+        COUNTS.map(|key| count(key).and_then(token_count).unwrap_or(0));
     let input = fresh.saturating_add(cached).saturating_add(cache_write);
     Tokens { input, cached, cache_write, output, reasoning, estimated: false }
 }

@@ -5,6 +5,7 @@ use tiltyard_evidence::Tokens;
 
 use super::fields::Fields;
 use super::{errors, parts};
+use crate::fields::token_count;
 use crate::{Delta, Notes, Reply, ReplyReader, Stop};
 
 #[derive(Default)]
@@ -111,7 +112,7 @@ impl Reader {
     }
 
     fn usage(&mut self, usage: &Value) -> Option<Tokens> {
-        let reported = COUNTS.map(|name| usage.field(name).as_u64());
+        let reported = COUNTS.map(|name| token_count(usage.field(name)));
         reported.iter().find(|count| count.is_some())?;
         self.counts = std::array::from_fn(|at| reported[at].unwrap_or(self.counts[at]));
         let [prompt, tool_use, cached, answer, reasoning] = self.counts;

@@ -2,9 +2,10 @@
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use tiltyard_evidence::Tokens;
 use tiltyard_protocol::sse::{self, Splitter};
 use tiltyard_protocol::{
-    ApiError, Notes, Protocol, Reply, Request, Translator, parse, read_recorded_reply, write_answer,
+    ApiError, Notes, Protocol, Reply, Request, Stop, Translator, parse, read_recorded_reply, write_answer,
 };
 
 use crate::{pairs, samples, seeded};
@@ -94,5 +95,18 @@ proptest! {
             let error = read.error.map(|error| (error.status, error.message));
             prop_assert_eq!((read.stop, error), (None, Some((500, "It broke.".into()))), "{}", protocol);
         }
+    }
+}
+
+#[test]
+fn counts_that_are_written_with_a_point_are_counted() {
+    let usage = Some(Tokens { input: 9100, cached: 9060, output: 9030, ..Tokens::default() });
+    let reply = Reply { usage, stop: Some(Stop::End), ..Reply::default() };
+    for provider in Protocol::ALL {
+        let answer = String::from_utf8(write_answer(provider, reply.clone(), &body(), false)).unwrap();
+        let counts = [":9100", ":9060", ":9030", ":40"];
+        let answer = counts.iter().fold(answer, |text, count| text.replace(count, &format!("{count}.0")));
+        assert!(answer.contains("9030.0"), "{answer}");
+        assert_eq!(read_recorded_reply(provider, answer.as_bytes()).usage, usage, "{answer}");
     }
 }
