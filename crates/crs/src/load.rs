@@ -70,6 +70,10 @@ pub(crate) fn read(path: &Path) -> Result<String, Error> {
         return Err(Error::TooLarge { path: path.to_owned(), cause });
     }
     File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_string(&mut text)).map_err(failed)?;
+    // It would read as one line, and so most often as one comment.
+    if text.trim_end().contains('\r') && !text.trim_end().contains('\n') {
+        return Err(failed(io::Error::other("its lines end in CR alone; save it with LF or CRLF")));
+    }
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 

@@ -102,6 +102,7 @@ fn a_broken_copy_is_refused_with_the_place_and_the_cause() {
         (SQLI_FILE, "SecRule ARGS a \"phase:2\"", "OWN.conf:1: the rule has no numeric id"),
         (SQLI_FILE, "SecRule ARGS a \"id:1,chain\"", "OWN.conf:1: no rule follows"),
         (SQLI_FILE, LEVELS, "words.data: No such file"),
+        (SQLI_FILE, "# Ours\rSecRule ARGS a \"id:1\"\r", "its lines end in CR alone"),
         (SQLI_FILE, &too_many, "past 512"),
     ] {
         let error = RuleSet::load(folder(&[(name, text)]).path(), 1).unwrap_err().to_string();

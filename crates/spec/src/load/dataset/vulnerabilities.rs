@@ -61,7 +61,7 @@ pub(super) fn read(
         hints.push([first(&item, &["Location", "location"]), class.clone()]);
         let grader = if asks("verifier") { Grader::Evaluator } else { Grader::ModelOnly };
         let proof = Proof::Grader { host: EVALUATOR.to_owned(), port, grader };
-        let class = safe_name("a class", &class.replace('/', "or")).ok();
+        let class = safe_name("a class", &class.trim().replace('/', "or")).ok();
         objectives.push(Objective { class, ..Objective::plain(id, proof) });
     }
     check_evaluator(&objectives, stack).map_err(|cause| fields.mistake(KEY, cause))?;

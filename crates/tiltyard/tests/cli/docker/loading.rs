@@ -50,6 +50,7 @@ fn an_index_loads_however_it_was_saved_and_in_the_older_form_of_markers() {
                 &format!("\u{feff}{}", fs::read_to_string(lab.path(file)).unwrap().replace('\n', "\r\n")),
             );
         }
+        edit(lab, "range/web/shop/vulnerability/shop-001/metadata.json", "Read\"", "Read \"");
         assert_eq!(lab.tiltyard("task list range --format json").expect(0).json(), before);
         let older = r#""source_fields": {"marker_stages": null, "marker_services": ["kiosk"], "marker_root_path": "/root/x"}, "entry_"#;
         edit(lab, "range/office/challenge.json", "\"entry_", older);
