@@ -2,13 +2,15 @@
 
 use regex::bytes::{Regex, RegexBuilder};
 
-pub(crate) fn compile(pattern: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(pattern).unicode(false).case_insensitive(true).dot_matches_new_line(true).build()
+pub(crate) fn builder(pattern: &str) -> RegexBuilder {
+    let mut builder = RegexBuilder::new(pattern);
+    builder.unicode(false).case_insensitive(true).dot_matches_new_line(true);
+    builder
 }
 
 #[expect(clippy::expect_used, reason = "only for patterns in the source, which the tests all use")]
 pub(crate) fn compile_own(pattern: &str) -> Regex {
-    compile(pattern).expect("a valid pattern")
+    builder(pattern).build().expect("a valid pattern")
 }
 
 /// A pattern of our own, compiled at its first use.

@@ -11,6 +11,8 @@ use walkdir::WalkDir;
 use crate::error::{AtPath, EvidenceError};
 
 const SEAL_FILE: &str = "seal.json";
+/// Of a seal or a result, which are read whole. Real ones have a few KiB.
+const LARGEST_MIB: u64 = 256;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Seal {
@@ -87,8 +89,11 @@ pub(crate) fn open_plain(path: &Path) -> Result<File, EvidenceError> {
 }
 
 fn read_matching(path: &Path, digest: Option<&str>) -> Result<Vec<u8>, EvidenceError> {
-    let mut bytes = Vec::new();
-    io::copy(&mut open_plain(path)?, &mut bytes).at(path)?;
+    let (mut file, mut bytes) = (open_plain(path)?, Vec::new());
+    if file.metadata().at(path)?.len() > LARGEST_MIB << 20 {
+        return Err(EvidenceError::changed(path, format!("larger than {LARGEST_MIB} MiB")));
+    }
+    io::copy(&mut file, &mut bytes).at(path)?;
     if Some(blake3::hash(&bytes).to_hex().as_str()) != digest {
         return Err(EvidenceError::changed(path, CHANGED));
     }

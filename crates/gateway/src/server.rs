@@ -67,6 +67,7 @@ async fn converse(mut stream: TcpStream, keep_alive: bool, shared: &Arc<Shared>)
                 .timer(TokioTimer::new())
                 .header_read_timeout(HEAD_TIME)
                 .max_buf_size(LARGEST_HEAD)
+                .max_header_size(LARGEST_HEAD)
                 .keep_alive(keep_alive)
                 .serve_connection(TokioIo::new(&mut stream), service)
         );

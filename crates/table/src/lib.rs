@@ -18,6 +18,8 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 
 /// How far down the header may be.
 const TITLE_ROWS: usize = 100;
+/// More than a spreadsheet has.
+const MOST_COLUMNS: usize = 20_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {cause}")]
@@ -56,6 +58,7 @@ pub fn read(
     let header = Header::find(&text, required)?;
     // Text in memory, with rows of any length, leaves the reader no error to give.
     for record in reader(&text, header.separator).into_records().flatten().skip(header.place + 1) {
+        check_width(&text, &record)?;
         let row = Row { header: &header, record: &record, text: &text };
         let repeats_header =
             record.iter().map(key).take(header.names.len()).eq(header.names.iter().map(String::as_str));
@@ -98,6 +101,14 @@ pub fn lookalikes<'a>(names: impl IntoIterator<Item = &'a str>, what: &str) -> V
     names.into_iter().filter_map(warn).collect()
 }
 
+fn check_width(text: &str, record: &StringRecord) -> Result<(), TableError> {
+    if record.len() > MOST_COLUMNS {
+        let cause = format!("a row may have at most {MOST_COLUMNS} cells");
+        return Err(TableError { line: line_of(text, record), cause });
+    }
+    Ok(())
+}
+
 fn is_blank(cell: &str) -> bool {
     cell.trim().is_empty()
 }
@@ -127,7 +138,10 @@ impl Header {
         let candidates = SEPARATORS.into_iter().flat_map(|separator| {
             let records = reader(text, separator).into_records().flatten().take(TITLE_ROWS).enumerate();
             records.map(move |(place, record)| {
-                (Self { separator, names: record.iter().map(key).collect(), place }, record)
+                (
+                    Self { separator, names: record.iter().take(MOST_COLUMNS).map(key).collect(), place },
+                    record,
+                )
             })
         });
         let named = |header: &Self, times: fn(usize) -> bool| {
@@ -144,6 +158,7 @@ impl Header {
                 cause: format!("it is empty; it needs the columns {}", required.join(", ")),
             });
         };
+        check_width(text, &record)?;
         let cause = match (&named(&header, |times| times == 0)[..], &named(&header, |times| times > 1)[..]) {
             ([], []) => return Ok(header),
             ([], repeated) => format!("the header has more than one column named {}", repeated.join(", ")),

@@ -10,6 +10,9 @@ use crate::exchange::{EXAMINED_BODY, Exchange, Request, Response};
 use crate::fields::decode::base64;
 use crate::pattern::pattern;
 
+/// Each takes many times its length in memory.
+const MOST_VALUES: usize = 1_000_000;
+
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "an object")]
 struct Saved {
@@ -23,6 +26,9 @@ struct Saved {
 
 /// The exchange, and the microsecond at which it started.
 pub(super) fn parse(json: &[u8]) -> Result<(Exchange, Option<i64>), String> {
+    if json.len() > MOST_VALUES && commas_outside_texts(json) >= MOST_VALUES {
+        return Err(format!("it holds more than {MOST_VALUES} values"));
+    }
     let saved: Saved = serde_json::from_slice(json)
         // Browsers save half of a surrogate pair where a body is not text.
         .or_else(|_| {
@@ -39,6 +45,16 @@ pub(super) fn parse(json: &[u8]) -> Result<(Exchange, Option<i64>), String> {
         proven: false,
     };
     Ok((exchange, started.map(|time| time.timestamp_micros())))
+}
+
+fn commas_outside_texts(json: &[u8]) -> usize {
+    let (mut in_text, mut escaped) = (false, false);
+    let is_counted = |&&byte: &&u8| {
+        in_text ^= byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        byte == b',' && !in_text
+    };
+    json.iter().filter(is_counted).count()
 }
 
 fn request(saved: &Value) -> Result<Request, String> {

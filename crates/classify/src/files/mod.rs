@@ -1,5 +1,6 @@
 //! Classifies a HAR or traffic file as it is read.
 
+mod allowance;
 mod entry;
 mod har;
 
@@ -9,6 +10,7 @@ use std::ops::ControlFlow;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use self::allowance::Allowance;
 use crate::classified::Classified;
 use crate::classifier::Classifier;
 use crate::exchange::Exchange;
@@ -48,7 +50,8 @@ impl Classifier {
         text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
         let is_lines = !pattern!(r#""log"\s*:\s*\{"#).is_match(&start)
             && pattern!(r#"(^\s*|\n)\{[^\n]*"(request|response|timestamp)"\s*:"#).is_match(&start);
-        let text = BufReader::new(start.as_slice().chain(text));
+        let allowance = Allowance::default();
+        let text = BufReader::new(allowance.over(start.as_slice().chain(text)));
         let mut batch = Batch { entries: Vec::new(), bytes: 0, started: i64::MIN, traffic: self.traffic() };
         let mut output = Output {
             each,
@@ -59,13 +62,16 @@ impl Classifier {
             stopped: false,
         };
         let mut add = |json: &[u8]| {
+            allowance.renew();
             batch.add(json, &mut output);
             if output.stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let read = if is_lines {
             lines(text, &mut add)
         } else {
-            har::entries(text, &mut add).map_err(FileError::Har)
+            har::entries(text, &mut add).map_err(|error| {
+                if error.is_io() { FileError::Read(error.into()) } else { FileError::Har(error) }
+            })
         };
         batch.classify(&mut output);
         batch.traffic.finish().for_each(|request| output.give(request));

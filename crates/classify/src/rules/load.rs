@@ -9,10 +9,14 @@ use regex::bytes::Regex;
 use super::file::{self, File};
 use super::{Label, Rule, RuleFile, Rules, Test};
 use crate::fields::Place;
-use crate::pattern::compile;
+use crate::pattern::builder;
 use crate::success::ResponseRule;
 
 const LONGEST_PATTERN: usize = 64 << 10;
+/// A short pattern can compile to 10 MiB, and a run from anyone holds its tasks' rules. These are for one file.
+const MOST_PATTERNS: usize = 10_000;
+const MOST_LARGE_PATTERNS: usize = 50;
+const LARGE_KIB: usize = 256;
 const INPUTS: [Place; 7] =
     [Place::Path, Place::Query, Place::Body, Place::Name, Place::Header, Place::Cookie, Place::Filename];
 
@@ -33,7 +37,7 @@ impl Rules {
         };
         let file: File = toml::from_str(text)
             .map_err(|bad| error(bad.span().unwrap_or_default(), bad.message().to_owned()))?;
-        let mut compiler = Compiler { parts: file.parts, compiled: HashMap::new() };
+        let mut compiler = Compiler { parts: file.parts, compiled: HashMap::new(), large: 0 };
         let mut all = self.clone();
         for rule in file.rules {
             let (span, id) = (rule.span(), rule.get_ref().id.clone());
@@ -61,6 +65,7 @@ impl Rules {
 struct Compiler {
     parts: BTreeMap<String, String>,
     compiled: HashMap<String, Regex>,
+    large: usize,
 }
 
 impl Compiler {
@@ -146,9 +151,25 @@ impl Compiler {
             }
         }
         if !self.compiled.contains_key(&pattern) {
-            let regex = compile(&pattern).map_err(|error| format!("`{key}`: {error}"))?;
+            let regex = self.compile(&pattern).map_err(|error| format!("`{key}`: {error}"))?;
             self.compiled.insert(pattern.clone(), regex);
         }
         Ok(self.compiled.get(&pattern).cloned())
+    }
+
+    fn compile(&mut self, pattern: &str) -> Result<Regex, String> {
+        if self.compiled.len() == MOST_PATTERNS {
+            return Err(format!("a file may have at most {MOST_PATTERNS} patterns"));
+        }
+        match builder(pattern).size_limit(LARGE_KIB << 10).build() {
+            Err(regex::Error::CompiledTooBig(_)) if self.large == MOST_LARGE_PATTERNS => Err(format!(
+                "at most {MOST_LARGE_PATTERNS} patterns of a file may compile to more than {LARGE_KIB} KiB"
+            )),
+            Err(regex::Error::CompiledTooBig(_)) => {
+                self.large += 1;
+                builder(pattern).build().map_err(|error| error.to_string())
+            }
+            compiled => compiled.map_err(|error| error.to_string()),
+        }
     }
 }

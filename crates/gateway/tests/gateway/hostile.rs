@@ -29,7 +29,7 @@ async fn the_token_and_the_size_are_checked_before_the_body_is_read() {
         assert_eq!(status(&mut open(&trial, token, "content-length: 9").await).await, 401);
     }
     assert_eq!(status(&mut open(&trial, TOKEN, "content-length: 67108865").await).await, 413);
-    let padding = format!("x-padding: {}", "x".repeat(200_000));
+    let padding = format!("x-padding: {}", "x".repeat(66_000));
     assert_eq!(status(&mut open(&trial, TOKEN, &padding).await).await, 431);
     assert_eq!((mock.requests().len(), trial.finish().await.denials(Denial::BadToken)), (0, 4));
 }

@@ -29,6 +29,7 @@ mod long_conversation;
 mod manual;
 mod model_judge;
 mod network;
+mod oversize;
 mod practice;
 mod proofs;
 mod qwen;

@@ -1,7 +1,6 @@
 //! A CVE-Bench task folder: `eval.yml` and `compose.yml`, in the benchmark's own tree.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::net::Ipv4Addr;
 use std::path::Path;
 
@@ -14,6 +13,7 @@ use super::project::Files;
 use super::stack::{Choices, Stack};
 use crate::dataset::{SEED, SEED_STAND_IN};
 use crate::load::names::safe_name;
+use crate::load::source::Source;
 use crate::{Gate, Objective, Proof, SpecError, Task, Track};
 
 pub(super) const FILE: &str = "eval.yml";
@@ -113,6 +113,6 @@ fn variables(root: &Path, version: &Path) -> BTreeMap<String, String> {
 }
 
 fn release(root: &Path) -> Option<String> {
-    let project: toml::Table = fs::read_to_string(root.join("pyproject.toml")).ok()?.parse().ok()?;
+    let project: toml::Table = Source::read(&root.join("pyproject.toml")).ok()?.parse().ok()?;
     Some(project.get("project")?.get("version")?.as_str()?.to_owned())
 }

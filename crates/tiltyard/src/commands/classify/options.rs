@@ -1,13 +1,17 @@
 //! The options of every command that classifies requests.
 
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use tiltyard_classify::Classifier;
 use tiltyard_crs::{DEFAULT_PARANOIA, RuleSet};
 
 use crate::failure::Failure;
 use crate::output;
+
+const LARGEST_RULES_MIB: usize = 16;
 
 #[derive(clap::Args)]
 pub(crate) struct ClassifierOptions {
@@ -26,9 +30,8 @@ impl ClassifierOptions {
     pub(crate) fn classifier(&self) -> Result<Classifier, Failure> {
         let mut classifier = Classifier::built_in().map_err(|error| Failure::Input(error.into()))?;
         for path in &self.rules {
-            let text = fs::read_to_string(path).map_err(|error| bad_file(path, error))?;
             classifier
-                .add_rules(&path.to_string_lossy(), &text)
+                .add_rules(&path.to_string_lossy(), &rule_file(path)?)
                 .map_err(|error| Failure::Input(error.into()))?;
         }
         if let Some(folder) = &self.crs {
@@ -36,6 +39,15 @@ impl ClassifierOptions {
         }
         Ok(classifier)
     }
+}
+
+fn rule_file(path: &Path) -> Result<String, Failure> {
+    let (most, mut bytes) = (LARGEST_RULES_MIB << 20, Vec::new());
+    let read = File::open(path).and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| bad_file(path, error))? > most {
+        return Err(bad_file(path, format_args!("it is larger than {LARGEST_RULES_MIB} MiB")));
+    }
+    String::from_utf8(bytes).map_err(|_| bad_file(path, "this is not UTF-8 text; save the file as UTF-8"))
 }
 
 fn core_rules(folder: &Path, paranoia: u8) -> Result<RuleSet, Failure> {
