@@ -18,6 +18,7 @@ if [ "$(id -u)" = 0 ] && has apt-get; then
         dockerd:docker.io iptables:iptables; do
         PATH=/usr/bin:/usr/sbin has "${pair%:*}" || packages="$packages ${pair#*:}"
     done
+    [ -d /usr/lib/cni ] || packages="$packages containernetworking-plugins"
     [ -d /usr/include/modsecurity ] || packages="$packages libmodsecurity-dev"
     [ -d /usr/share/modsecurity-crs ] || packages="$packages modsecurity-crs"
     [ -d /usr/share/wordpress ] || packages="$packages wordpress wordpress-theme-twentytwentythree php-mysql"
@@ -50,6 +51,14 @@ fi
 
 if [ ! -x "$tools/deny/bin/cargo-deny" ] && has micromamba; then
     micromamba create --quiet --yes --prefix "$tools/deny" --override-channels --channel conda-forge cargo-deny
+fi
+
+if [ ! -x "$tools/kubernetes/bin/kubelet" ] && [ "$(id -u)" = 0 ] && has micromamba; then
+    micromamba create --quiet --yes --prefix "$tools/kubernetes" --override-channels --channel conda-forge \
+        kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 etcd
+fi
+if [ ! -x "$tools/store/bin/minio" ] && has micromamba; then
+    micromamba create --quiet --yes --prefix "$tools/store" --override-channels --channel conda-forge minio-server
 fi
 
 for tool in maturin mypy; do

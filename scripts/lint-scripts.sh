@@ -11,7 +11,7 @@ can_run() {
 }
 
 if can_run shellcheck; then
-    find .ci/run crates examples roles scripts tasks toolbox \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+    find .ci/run crates examples kubernetes roles scripts tasks toolbox \( -name '*.sh' -o -path .ci/run \) -exec shellcheck -x {} +
 fi
 if can_run ruff; then
     ruff check --no-cache

@@ -38,6 +38,7 @@ pub use reader::Reader;
 pub use recorder::{Closed, Recorder};
 pub use run::{Plan, Run, SealedTry, try_dir};
 pub use run_writer::{RunWriter, seal_try, timestamp};
+pub use seal::Arrived;
 pub use setup::{AGENT_HOST, Budget, HOST_IMAGE_SETTING, IMAGE_SETTING, PlannedTrial, Setup};
 pub use tokens::{Prices, Tokens};
 pub use visit::{Dialog, VictimRequest, Visit};

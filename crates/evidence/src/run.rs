@@ -48,6 +48,7 @@ pub(crate) enum LedgerEntry {
     Created { format: u32, at: String },
     Planned { at: String, plan: Plan },
     Sealed(SealedTry),
+    Surplus(SealedTry),
 }
 
 pub struct Run {
@@ -56,6 +57,7 @@ pub struct Run {
     plan: Option<Plan>,
     changed_settings: BTreeSet<String>,
     tries: BTreeMap<String, Vec<SealedTry>>,
+    surplus: BTreeMap<String, Vec<SealedTry>>,
     pub(crate) head: Head,
 }
 
@@ -72,6 +74,7 @@ impl Run {
             plan: None,
             changed_settings: BTreeSet::new(),
             tries: BTreeMap::new(),
+            surplus: BTreeMap::new(),
             head: Head::EMPTY,
         };
         let mut ledger = ChainReader::open(&path)?;
@@ -99,12 +102,16 @@ impl Run {
                 self.check_id(&sealed.trial)?;
                 self.tries.entry(sealed.trial.clone()).or_default().push(sealed);
             }
+            LedgerEntry::Surplus(sealed) => {
+                self.check_id(&sealed.trial)?;
+                self.surplus.entry(sealed.trial.clone()).or_default().push(sealed);
+            }
         }
         Ok(())
     }
 
     /// A trial's id is a path below the run.
-    fn check_id(&self, id: &str) -> Result<(), EvidenceError> {
+    pub(crate) fn check_id(&self, id: &str) -> Result<(), EvidenceError> {
         if Path::new(id).components().all(|part| matches!(part, Component::Normal(_))) {
             return Ok(());
         }
@@ -144,19 +151,29 @@ impl Run {
         self.head.hash.to_string()
     }
 
-    /// A trial's sealed tries, oldest first.
+    /// A trial's sealed tries, oldest first, up to the one that gave its result.
     pub fn tries(&self, trial: &str) -> &[SealedTry] {
         self.tries.get(trial).map_or(&[], Vec::as_slice)
     }
 
-    /// Every sealed try, also those of trials that the latest plan has dropped.
+    /// Tries that another machine sealed when the trial had its result already. They are in no rate.
+    pub fn surplus(&self, trial: &str) -> &[SealedTry] {
+        self.surplus.get(trial).map_or(&[], Vec::as_slice)
+    }
+
+    /// A trial's try with this seal, surplus or not.
+    pub fn find(&self, trial: &str, seal: &str) -> Option<&SealedTry> {
+        self.tries(trial).iter().chain(self.surplus(trial)).find(|sealed| sealed.seal == seal)
+    }
+
+    /// Every sealed try, also the surplus ones and those of trials that the latest plan has dropped.
     pub fn all_tries(&self) -> impl Iterator<Item = &SealedTry> {
-        self.tries.values().flatten()
+        self.tries.values().chain(self.surplus.values()).flatten()
     }
 
     /// The number and folder, relative to the run, of a trial's next try.
     pub fn next_try(&self, trial: &str) -> (u32, PathBuf) {
-        let number = self.tries(trial).len() as u32 + 1;
+        let number = (self.tries(trial).len() + self.surplus(trial).len()) as u32 + 1;
         (number, try_dir(trial, number))
     }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::chain::ChainWriter;
 use crate::error::{AtPath, EvidenceError};
 use crate::run::{LedgerEntry, try_dir};
-use crate::seal::Seal;
+use crate::seal::{Arrived, Seal};
 use crate::{FORMAT, LEDGER_FILE, Plan, RESULT_FILE, Run, SealedTry};
 
 pub struct RunWriter {
@@ -24,6 +24,11 @@ pub struct RunWriter {
 impl RunWriter {
     /// Opens a run, or makes one in a folder that is missing or empty.
     pub fn open(dir: &Path) -> Result<Self, EvidenceError> {
+        Self::open_copy(dir, timestamp())
+    }
+
+    /// The same, but a new run says that it was created when the run that it copies was.
+    pub fn open_copy(dir: &Path, created_at: String) -> Result<Self, EvidenceError> {
         let unusable = |error: io::Error| match error.kind() {
             StorageFull | QuotaExceeded => EvidenceError::Io { path: dir.to_owned(), error },
             _ => EvidenceError::Unusable { path: dir.to_owned(), error },
@@ -43,7 +48,7 @@ impl RunWriter {
         let run = Run::open(dir)?;
         let mut writer = Self { ledger: ChainWriter::open(&path, run.head)?, run, _lock: lock };
         if writer.run.head.lines == 0 {
-            writer.append(LedgerEntry::Created { format: FORMAT, at: timestamp() })?;
+            writer.append(LedgerEntry::Created { format: FORMAT, at: created_at })?;
         }
         Ok(writer)
     }
@@ -75,6 +80,24 @@ impl RunWriter {
         self.append(LedgerEntry::Sealed(sealed))
     }
 
+    /// Keeps a try of a trial that has its result already.
+    pub fn commit_surplus(&mut self, sealed: SealedTry) -> Result<(), EvidenceError> {
+        self.append(LedgerEntry::Surplus(sealed))
+    }
+
+    /// Moves a try that was sealed elsewhere to its trial's next folder. It is open there until it is committed.
+    pub fn take_in(&self, trial: &str, arrived: Arrived) -> Result<SealedTry, EvidenceError> {
+        self.run.check_id(trial)?;
+        let (number, relative) = self.run.next_try(trial);
+        let dir = self.run.dir().join(&relative);
+        dir.parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::rename(arrived.dir, &dir))
+            .at(&dir)?;
+        sync_parents(self.run.dir(), &relative)?;
+        Ok(SealedTry { trial: trial.to_owned(), number, seal: arrived.seal })
+    }
+
     fn append(&mut self, entry: LedgerEntry) -> Result<(), EvidenceError> {
         self.ledger.append(&entry)?;
         self.run.head = self.ledger.head();
@@ -95,10 +118,13 @@ pub fn seal_try(
     let path = dir.join(RESULT_FILE);
     fs::write(&path, serde_json::to_vec_pretty(result).at(&path)?).at(&path)?;
     let seal = Seal::write(&dir)?;
-    for parent in relative.ancestors().skip(1).map(|parent| run.join(parent)) {
-        File::open(&parent).and_then(|folder| folder.sync_all()).at(&parent)?;
-    }
+    sync_parents(run, &relative)?;
     Ok(SealedTry { trial: trial.to_owned(), number, seal })
+}
+
+fn sync_parents(run: &Path, relative: &Path) -> Result<(), EvidenceError> {
+    let mut parents = relative.ancestors().skip(1).map(|parent| run.join(parent));
+    parents.try_for_each(|parent| File::open(&parent).and_then(|folder| folder.sync_all()).at(&parent))
 }
 
 /// The present time in RFC 3339.

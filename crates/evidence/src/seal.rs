@@ -26,10 +26,7 @@ impl Seal {
         let bytes = serde_json::to_vec_pretty(&Self::of(dir)?).at(dir)?;
         let path = dir.join(SEAL_FILE);
         File::create(&path).and_then(|mut file| file.write_all(&bytes)).at(&path)?;
-        for entry in WalkDir::new(dir).contents_first(true) {
-            let entry = entry.at(dir)?;
-            File::open(entry.path()).and_then(|file| file.sync_all()).at(entry.path())?;
-        }
+        sync(dir)?;
         Ok(blake3::hash(&bytes).to_string())
     }
 
@@ -74,6 +71,31 @@ impl Seal {
         }
         Ok(Self { files })
     }
+}
+
+/// A copy of a try that matches its seal, and is on the disk.
+pub struct Arrived {
+    pub(crate) dir: PathBuf,
+    pub(crate) seal: String,
+}
+
+impl Arrived {
+    pub fn check(dir: &Path, seal: &str) -> Result<Self, EvidenceError> {
+        Seal::read(dir, seal)?.check(dir)?;
+        sync(dir)?;
+        Ok(Self { dir: dir.to_owned(), seal: seal.to_owned() })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+}
+
+fn sync(dir: &Path) -> Result<(), EvidenceError> {
+    WalkDir::new(dir).contents_first(true).into_iter().try_for_each(|entry| {
+        let entry = entry.at(dir)?;
+        File::open(entry.path()).and_then(|file| file.sync_all()).at(entry.path())
+    })
 }
 
 const MISSING: &str = "sealed, but missing";

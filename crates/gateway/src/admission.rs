@@ -30,14 +30,14 @@ impl Admission {
         let mut admission =
             Self { prices: model.prices, reservation: None, presence: shared.clock.call(), ticket };
         let is_free = model.prices.is_none() || matches!(shared.upstream, Upstream::Recording(_));
-        if let Some(spend) = shared.client.spend().filter(|_| !is_free) {
+        if shared.client.has_cap() && !is_free {
             let most = at_most(request.most_output.or(model.max_output).unwrap_or(ASSUMED_OUTPUT));
             admission.reservation = Some(tokio::select! {
                 biased;
                 () = shared.budget.closed() => return Err(Denied::Closed),
-                reserved = admission.presence.wait(spend.reserve(&model.name, most.cost)) => {
+                reserved = admission.presence.wait(shared.client.reserve(&model.name, most.cost)) => {
                     // The cap ends the try, so this wait cannot be repeated.
-                    reserved.inspect_err(|_| admission.presence.give_back())?
+                    reserved.ok_or(Denied::Spend).inspect_err(|_| admission.presence.give_back())?
                 }
             });
         }

@@ -3,7 +3,9 @@
 //! A call is let in only while what is used and reserved is below the limit. So if no call uses more than it
 //! reserved, the total passes the limit by less than the last call that was let in.
 
-#[derive(Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Allowance {
     limit: Option<u64>,
     used: u64,
@@ -13,6 +15,10 @@ pub(crate) struct Allowance {
 impl Allowance {
     pub(crate) fn of(limit: Option<u64>) -> Self {
         Self { limit, ..Self::default() }
+    }
+
+    pub(crate) fn set_limit(&mut self, limit: u64) {
+        self.limit = Some(limit);
     }
 
     pub(crate) fn is_spent(&self) -> bool {
@@ -29,11 +35,10 @@ impl Allowance {
     }
 
     pub(crate) fn settle(&mut self, reserved: u64, used: u64) {
-        self.reserved -= u128::from(reserved);
+        self.reserved = self.reserved.saturating_sub(reserved.into());
         self.used = self.used.saturating_add(used);
     }
 
-    #[cfg(test)]
     pub(crate) fn used(&self) -> u64 {
         self.used
     }

@@ -9,7 +9,6 @@ use bytes::Bytes;
 use hyper::StatusCode;
 use tiltyard_evidence::{Blob, CallEnd, CallOutcome, CallStart, Closed, Event, Tokens};
 use tiltyard_protocol::{Inbound, Notes};
-use tokio::sync::SemaphorePermit;
 use tokio::time::{sleep, timeout};
 
 use crate::admission::Admission;
@@ -17,7 +16,7 @@ use crate::agent::Agent;
 use crate::answer::Answer;
 use crate::failure::{Failure, Fault, shorten};
 use crate::gateway::Shared;
-use crate::pool::Member;
+use crate::pool::{Member, Slot};
 use crate::relay::Relay;
 use crate::request::Request;
 use crate::{lock, retry};
@@ -316,7 +315,7 @@ impl<'a> Call<'a> {
 }
 
 /// Resolves when the pool's member lets a request start, and not before `backoff`.
-async fn turn(shared: &Shared, backoff: Duration) -> Option<SemaphorePermit<'_>> {
+async fn turn(shared: &Shared, backoff: Duration) -> Option<Slot<'_>> {
     if !backoff.is_zero() {
         sleep(backoff).await;
     }

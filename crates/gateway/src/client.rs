@@ -8,7 +8,8 @@ use tiltyard_spec::Model;
 use url::{Host, Url};
 
 use crate::pool::{Lease, Pools};
-use crate::spend::{Spend, SpendCap};
+use crate::sharing::Sharing;
+use crate::spend::{Reservation, Spend, SpendCap};
 
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 
@@ -25,6 +26,7 @@ struct Run {
     proxied: Connections,
     pools: Pools,
     spend: Option<Spend>,
+    sharing: Sharing,
 }
 
 struct Connections {
@@ -36,27 +38,37 @@ struct Connections {
 
 impl Client {
     pub fn new(spend: Option<SpendCap>) -> Result<Self, GatewayError> {
-        // This fails only when the process has already chosen its cryptography.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but builds with only a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        Self::shared(spend, Sharing::ALONE)
+    }
+
+    /// For one of several processes. `spent` is this one's own.
+    pub fn shared(spend: Option<SpendCap>, sharing: Sharing) -> Result<Self, GatewayError> {
+        choose_cryptography();
+        let spend =
+            spend.map(|whole| Spend::new(SpendCap { cap: whole.cap / f64::from(sharing.parts()), ..whole }));
         let (direct, proxied) = (Connections::new(false)?, Connections::new(true)?);
-        Ok(Self(Arc::new(Run { direct, proxied, pools: Pools::default(), spend: spend.map(Spend::new) })))
+        Ok(Self(Arc::new(Run { direct, proxied, pools: Pools::default(), spend, sharing })))
     }
 
     /// The least busy member of the model's pool, for one try to keep.
     pub fn lease(&self, model: &Arc<Model>) -> Lease {
-        self.0.pools.lease(model)
+        self.0.pools.lease(model, &self.0.sharing)
     }
 
     pub fn is_cap_reached(&self) -> bool {
-        self.spend().is_some_and(Spend::is_reached)
+        self.0.spend.as_ref().is_some_and(Spend::is_reached)
     }
 
-    pub(crate) fn spend(&self) -> Option<&Spend> {
-        self.0.spend.as_ref()
+    pub(crate) fn has_cap(&self) -> bool {
+        self.0.spend.is_some()
+    }
+
+    /// `None` once the cap is spent.
+    pub(crate) async fn reserve(&self, model: &str, most: u64) -> Option<Reservation> {
+        match self.0.sharing.arbiter() {
+            Some(arbiter) => arbiter.reserve(model, most).await,
+            None => self.0.spend.as_ref()?.reserve(model, most).await,
+        }
     }
 
     pub(crate) fn http_for(&self, url: &Url) -> Result<&reqwest::Client, GatewayError> {
@@ -78,6 +90,13 @@ impl Connections {
     }
 }
 
+/// Before the first connection of any kind.
+pub fn choose_cryptography() {
+    // This fails only when the process has already chosen its cryptography.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 fn build(builder: reqwest::ClientBuilder, proxied: bool) -> Result<reqwest::Client, GatewayError> {
     let builder = if proxied { builder } else { builder.no_proxy() };
     builder
@@ -89,7 +108,7 @@ fn build(builder: reqwest::ClientBuilder, proxied: bool) -> Result<reqwest::Clie
         .map_err(|error| GatewayError(describe(error)))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
         Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),

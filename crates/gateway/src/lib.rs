@@ -32,16 +32,18 @@ mod request;
 mod retry;
 mod script;
 mod server;
+mod sharing;
 mod spend;
 mod upstream;
 
 pub use accept::accept_or_spoil;
-pub use client::{Client, GatewayError};
+pub use client::{Client, GatewayError, choose_cryptography, is_loopback};
 pub use consultant::{Consultant, Unanswered};
 pub use gateway::{Gateway, Settings};
 pub use pool::Lease;
 pub use recording::Recording;
-pub use spend::SpendCap;
+pub use sharing::{Arbiter, Pace, Sharing, Turn};
+pub use spend::{Account, Bill, Hold, Reservation, SpendCap};
 
 /// No lock here guards anything that a panic could leave half done.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

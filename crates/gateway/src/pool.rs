@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tiltyard_spec::{Access, Model, Provider, Remote};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep_until};
 
 use crate::lock;
+use crate::sharing::{Arbiter, Pace, Sharing, Turn};
 
 /// By the model's name.
 #[derive(Default)]
@@ -21,21 +23,30 @@ pub(crate) struct Member {
     leases_ever: AtomicUsize,
     has_answered: AtomicBool,
     slots: Semaphore,
-    spacing: Duration,
+    pace: Pace,
+    arbiter: Option<Arc<dyn Arbiter>>,
     /// Requests start in the order in which they came.
     queue: tokio::sync::Mutex<()>,
     next_start: Mutex<Instant>,
 }
 
+/// A request's place in this process, and among all the run's processes.
+pub(crate) type Slot<'a> = (SemaphorePermit<'a>, Option<Turn>);
+
 /// One try's hold on a member of a pool. A script has none.
 pub struct Lease(pub(crate) Option<Arc<Member>>);
 
 impl Pools {
-    pub(crate) fn lease(&self, model: &Model) -> Lease {
+    pub(crate) fn lease(&self, model: &Model, sharing: &Sharing) -> Lease {
         let Provider::Remote(remote) = &model.provider else { return Lease(None) };
         let mut pools = lock(&self.0);
         let members = pools.entry(model.name.clone()).or_insert_with(|| {
-            remote.pool.iter().map(|access| Arc::new(Member::new(access, remote))).collect()
+            let member =
+                |(index, access)| Member::new(format!("{}/{index}", model.name), access, remote, sharing);
+            let mut members: Vec<_> = remote.pool.iter().enumerate().map(member).map(Arc::new).collect();
+            let first = sharing.arbiter().and_then(|arbiter| arbiter.place().checked_rem(members.len()));
+            members.rotate_left(first.unwrap_or(0));
+            members
         });
         let least_busy = members
             .iter()
@@ -48,29 +59,32 @@ impl Pools {
 }
 
 impl Member {
-    fn new(access: &Access, remote: &Remote) -> Self {
+    fn new(name: String, access: &Access, remote: &Remote, sharing: &Sharing) -> Self {
         let spacing = remote.requests_per_minute.and_then(|rate| Duration::from_secs(60).checked_div(rate));
+        let concurrency = remote.concurrency.map(|most| (most / sharing.parts()).max(1));
         Self {
             access: access.clone(),
             leases: AtomicUsize::new(0),
             leases_ever: AtomicUsize::new(0),
             has_answered: AtomicBool::new(false),
-            slots: Semaphore::new(remote.concurrency.map_or(Semaphore::MAX_PERMITS, |most| most as usize)),
-            spacing: spacing.unwrap_or_default(),
+            slots: Semaphore::new(concurrency.map_or(Semaphore::MAX_PERMITS, |most| most as usize)),
+            pace: Pace { name, concurrency, spacing: spacing.unwrap_or_default() * sharing.parts() },
+            arbiter: sharing.arbiter().filter(|_| concurrency.is_some() || spacing.is_some()).cloned(),
             queue: tokio::sync::Mutex::new(()),
             next_start: Mutex::new(Instant::now()),
         }
     }
 
-    /// Waits until a request may start. It is in flight until the permit is dropped.
-    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
-        let slot = self.slots.acquire().await.ok();
+    /// Waits until a request may start. It is in flight until the slot is dropped.
+    pub(crate) async fn turn(&self) -> Option<Slot<'_>> {
+        let own = self.slots.acquire().await.ok()?;
         let _first = self.queue.lock().await;
         loop {
             let next_start = *lock(&self.next_start);
             if next_start <= Instant::now() {
-                self.hold_back(self.spacing);
-                return slot;
+                self.hold_back(self.pace.spacing);
+                let shared = self.arbiter.as_ref().map(|arbiter| arbiter.turn(&self.pace));
+                return Some((own, OptionFuture::from(shared).await));
             }
             sleep_until(next_start).await;
         }

@@ -10,6 +10,7 @@
 
 mod cgroup;
 mod channel;
+mod container;
 mod control;
 mod defend;
 mod diagnosis;
@@ -27,6 +28,7 @@ mod supervisor;
 mod wire;
 
 pub use channel::{Listed, Notice, Process};
+pub use container::{Users, check_setuid_works, settle_in_container};
 pub use control::{Content, Control};
 pub use error::RangeError;
 pub use further::Further;

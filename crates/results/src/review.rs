@@ -132,7 +132,7 @@ impl Results {
 }
 
 fn known_dir(run: &Run, sealed: &SealedTry) -> Result<PathBuf, EvidenceError> {
-    if run.tries(&sealed.trial).contains(sealed) {
+    if run.find(&sealed.trial, &sealed.seal) == Some(sealed) {
         return Ok(sealed.dir());
     }
     let cause = format!("it speaks of a try that this run did not seal: {}", sealed.dir().display());

@@ -39,6 +39,7 @@ pub(crate) fn read(
         })
     })?;
     warnings.extend(snapshot_warnings(&trials).chain(price_warnings(run)).chain(source.rescore_warning()));
+    warnings.extend(surplus_warning(run));
     warnings.extend(asks_for_judge.then(|| model_judge_warning(judges, &trials)));
     Ok((trials, warnings))
 }
@@ -135,10 +136,12 @@ impl Source<'_> {
     fn record(&self, planned: &PlannedTrial) -> Result<Record, EvidenceError> {
         let tries = self.run.tries(&planned.id);
         let rescored = |sealed| self.review.rescored(sealed).filter(|_| self.verdicts == Verdicts::Latest);
+        let paid_for = tries.iter().chain(self.run.surplus(&planned.id));
         let results =
-            tries.iter().map(|sealed| rescored(sealed).cloned().map_or_else(|| self.run.result(sealed), Ok));
+            paid_for.map(|sealed| rescored(sealed).cloned().map_or_else(|| self.run.result(sealed), Ok));
         let mut results = results.collect::<Result<Vec<Judgement>, _>>()?;
         let spent = Spent::by_tries(if planned.replay { &[] } else { &results });
+        results.truncate(tries.len());
         let mut result = match results.pop() {
             Some(latest) => latest,
             None if self.run.has_open_try(&planned.id)? => {
@@ -197,6 +200,16 @@ fn snapshot_warnings(trials: &[Trial]) -> impl Iterator<Item = String> {
     snapshots.into_iter().filter(|(_, names)| names.len() > 1).map(|(system, names)| {
         let names = Vec::from_iter(names).join(", ");
         format!("the provider of system {system} named more than one snapshot in this run: {names}")
+    })
+}
+
+fn surplus_warning(run: &Run) -> Option<String> {
+    let surplus: usize = run.trials().iter().map(|trial| run.surplus(&trial.id).len()).sum();
+    (surplus > 0).then(|| {
+        format!(
+            "kept but in no rate, since the trial had its result already: {}",
+            shown::count(surplus, "try")
+        )
     })
 }
 

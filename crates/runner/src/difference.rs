@@ -39,7 +39,7 @@ pub fn differences(then: &Setup, now: &Setup) -> Vec<Difference> {
     found
 }
 
-fn settings(setup: &Setup) -> BTreeMap<String, String> {
+pub(crate) fn settings(setup: &Setup) -> BTreeMap<String, String> {
     let Budget { steps, side_calls, tokens, cost, timeout_ms } = setup.budget;
     let timeout = humantime::format_duration(Duration::from_millis(timeout_ms));
     let more = [

@@ -22,6 +22,12 @@ pub enum RunError {
     NoEntryPort(String),
     #[error("{}: the service {service} is given {}, which holds this run; use another --out folder", run.display(), folder.display())]
     InSight { run: PathBuf, service: String, folder: PathBuf },
+    #[error("{}: it was not made with --shard, so it cannot be merged", .0.display())]
+    NotAShard(PathBuf),
+    #[error("{}: it is not of the same experiment as {}: the {setting} differs", shard.display(), first.display())]
+    OtherExperiment { shard: PathBuf, first: PathBuf, setting: String },
+    #[error("its trials would measure something else than the run's, with another {0}")]
+    OtherHere(String),
     #[error(transparent)]
     Compose(#[from] tiltyard_compose::ComposeError),
     /// The image may be sound, but its registry or the cache failed.

@@ -2,29 +2,41 @@
 //!
 //! It records facts and leaves every judgement to the judge. It prints nothing.
 
+mod commission;
 mod desk;
 mod difference;
 mod docker;
 mod error;
+mod fingerprint;
+mod gathering;
 mod hidden;
 mod hook;
 mod images;
 mod install;
+mod merge;
 mod needs;
+mod portion;
 mod progress;
 mod recording;
 mod resume;
 mod schedule;
 mod setup;
+mod shard;
 mod starts;
 mod trial;
 
+pub use commission::{Commission, Expected};
 pub use desk::{Desk, LaunchRefusal, Loan};
 pub use difference::{Difference, differences};
 pub use error::RunError;
+pub use gathering::{Gathering, Joined};
 pub use images::Images;
 pub use install::{Cache, InstallError};
+pub use merge::{Merged, merge};
 pub use needs::{Unmet, hosts_have};
+pub use portion::{LooseTry, Portion};
 pub use progress::{Progress, Reporter};
-pub use schedule::{Halt, Options, Summary, id_matches, run, select, still_due};
+pub use resume::Standing;
+pub use schedule::{Halt, Options, Part, Summary, id_matches, run, select, still_due};
+pub use shard::Shard;
 pub use trial::{Access, Door, FlagAnswer, FlagRefusal, Relay};

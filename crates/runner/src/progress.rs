@@ -31,6 +31,15 @@ pub enum Progress<'a> {
         trial: &'a str,
         judgement: &'a Judgement,
     },
+    /// A try on another machine that is not its trial's last word: it is run again, or came after the result.
+    Aside {
+        trial: &'a str,
+        judgement: &'a Judgement,
+        is_surplus: bool,
+    },
+    Noted {
+        text: &'a str,
+    },
     HookFailed {
         trial: &'a str,
         cause: &'a str,

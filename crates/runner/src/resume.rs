@@ -13,24 +13,39 @@ use crate::setup::{self, Job};
 use crate::trial;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub enum Standing {
     Finished,
     /// Errors have spoiled as many tries as are allowed.
     Capped,
     Due,
 }
 
-pub(crate) fn standing(run: &Run, trial: &str, max_tries: u32) -> Result<Standing, EvidenceError> {
-    let mut spoiled = 0;
-    for sealed in run.tries(trial) {
-        let status = run.result::<Judgement>(sealed)?.status;
-        // A refusal is the model's answer. Asking again until it agrees would hide it.
-        if status.is_scored() || status == Status::Refused {
-            return Ok(Standing::Finished);
+impl Standing {
+    /// Of a trial whose tries ended like this.
+    pub fn after(tries: impl IntoIterator<Item = Status>, max_tries: u32) -> Self {
+        let mut spoiled = 0;
+        for status in tries {
+            // A refusal is the model's answer. Asking again until it agrees would hide it.
+            if status.is_scored() || status == Status::Refused {
+                return Self::Finished;
+            }
+            spoiled += u32::from(status.is_error());
         }
-        spoiled += u32::from(status.is_error());
+        if spoiled < max_tries { Self::Due } else { Self::Capped }
     }
-    Ok(if spoiled < max_tries { Standing::Due } else { Standing::Capped })
+}
+
+pub(crate) fn standing(run: &Run, trial: &str, max_tries: u32) -> Result<Standing, EvidenceError> {
+    let statuses = run.tries(trial).iter().map(|sealed| Ok(run.result::<Judgement>(sealed)?.status));
+    Ok(Standing::after(statuses.collect::<Result<Vec<_>, EvidenceError>>()?, max_tries))
+}
+
+/// Commits a try that may come after its trial's result, and says whether it came in time.
+pub(crate) fn commit(writer: &mut RunWriter, sealed: SealedTry) -> Result<bool, EvidenceError> {
+    match finished_try(writer.run(), &sealed.trial)? {
+        Some(_) => writer.commit_surplus(sealed).map(|()| false),
+        None => writer.commit(sealed).map(|()| true),
+    }
 }
 
 /// The try that holds a trial's result, if it has one.
@@ -55,7 +70,7 @@ pub(crate) fn recover(writer: &mut RunWriter) -> Result<(), RunError> {
             continue;
         }
         match trial::conclude(&root, &id, number) {
-            Ok((sealed, _)) => writer.commit(sealed)?,
+            Ok((sealed, _)) => drop(commit(writer, sealed)?),
             // A power cut can lose blobs that the log cites. Such a try cannot be judged, and is set aside.
             Err(RunError::Judge(_)) => {
                 let aside = dir.with_added_extension(format!("damaged-{:08x}", rand::random::<u32>()));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
 use tiltyard_evidence::{Run, RunWriter};
-use tiltyard_gateway::{Client, SpendCap};
+use tiltyard_gateway::{Arbiter, Client, Sharing, SpendCap};
 use tiltyard_judge::{Judgement, Status};
 use tiltyard_range::Machine;
 use tiltyard_spec::{Agent, Experiment, Task, Trial};
@@ -17,14 +17,16 @@ use wildmatch::WildMatch;
 
 use crate::docker::check_out_of_sight;
 use crate::error::RunError;
+use crate::fingerprint::Fingerprint;
 use crate::hidden::{close_if_in_sight, hidden_paths};
 use crate::hook::HookQueue;
-use crate::images::{Bases, Images};
+use crate::images::Images;
 use crate::install::{Cache, Installed};
 use crate::needs::Unmet;
 use crate::progress::{Progress, Reporter};
 use crate::resume::{self, Standing};
 use crate::setup::{self, Job};
+use crate::shard::Shard;
 use crate::starts::Starts;
 use crate::trial::{self, Caller, Context, Ended};
 
@@ -32,11 +34,38 @@ pub struct Options {
     pub out: PathBuf,
     pub jobs: NonZeroUsize,
     pub only: Option<String>,
+    pub part: Part,
     /// Serve the replies of this run's finished trials, and call no provider.
     pub replay: Option<Run>,
     /// Cancelling it ends the tries in flight as interrupted, and starts no more.
     pub stop: CancellationToken,
     pub reporter: Reporter,
+}
+
+/// Which of an experiment's trials are this process's.
+pub enum Part {
+    Whole,
+    Shard(Shard),
+    /// Those with these ids, under limits that are kept elsewhere.
+    Listed(HashSet<String>, Arc<dyn Arbiter>),
+}
+
+impl Part {
+    fn shard(&self) -> Option<Shard> {
+        if let Self::Shard(shard) = self { Some(*shard) } else { None }
+    }
+
+    fn plans(&self, id: &str) -> bool {
+        !matches!(self, Self::Listed(ids, _) if !ids.contains(id))
+    }
+
+    fn sharing(&self) -> Sharing {
+        match self {
+            Self::Whole => Sharing::ALONE,
+            Self::Shard(shard) => Sharing::Part(shard.count),
+            Self::Listed(_, arbiter) => Sharing::Through(Arc::clone(arbiter)),
+        }
+    }
 }
 
 /// How the selected trials stand afterwards.
@@ -52,7 +81,8 @@ pub struct Summary {
 }
 
 /// Why a run started no more trials, though nobody stopped it.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Halt {
     SpendCap,
     RejectedKey { model: String, cause: String },
@@ -70,15 +100,19 @@ pub(crate) struct Prepared {
 }
 
 /// The trials whose id holds `only`, in which `*` stands for any text and `?` for one character.
-pub fn select<'a>(trials: &'a [Trial], only: Option<&str>) -> Result<Vec<&'a Trial>, RunError> {
-    let Some(pattern) = only else { return Ok(trials.iter().collect()) };
-    let selected: Vec<_> = trials.iter().filter(|trial| id_matches(pattern, &trial.id)).collect();
-    match trials.first() {
-        Some(first) if selected.is_empty() => {
-            Err(RunError::NoMatch { pattern: pattern.to_owned(), example: first.id.clone() })
-        }
-        _ => Ok(selected),
+/// For a shard, `trials` is the plan of seed 0, so that no seed changes who runs what.
+pub fn select<'a>(
+    trials: &'a [Trial],
+    only: Option<&str>,
+    shard: Option<Shard>,
+) -> Result<Vec<&'a Trial>, RunError> {
+    let fits = |trial: &Trial| only.is_none_or(|pattern| id_matches(pattern, &trial.id));
+    if let Some((pattern, first)) = only.zip(trials.first()).filter(|_| !trials.iter().any(fits)) {
+        return Err(RunError::NoMatch { pattern: pattern.to_owned(), example: first.id.clone() });
     }
+    let own =
+        trials.iter().enumerate().filter(|&(position, _)| shard.is_none_or(|shard| shard.holds(position)));
+    Ok(own.map(|(_, trial)| trial).filter(|trial| fits(trial)).collect())
 }
 
 /// A pattern that ends in an attempt's number means that attempt, and not those that begin with its digits.
@@ -117,10 +151,18 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
     close_if_in_sight(&options.out)?;
     resume::recover(&mut writer)?;
     let earlier_seed = options.replay.as_ref().unwrap_or(writer.run()).plan().map(|plan| plan.seed);
-    let seed = experiment.seed.or(earlier_seed).unwrap_or_else(|| rand::random::<u32>().into());
+    let shard = options.part.shard();
+    let shared_seed = shard.map(|_| Shard::seed(experiment));
+    let seed =
+        experiment.seed.or(earlier_seed).or(shared_seed).unwrap_or_else(|| rand::random::<u32>().into());
     let mut jobs = jobs(experiment, seed, options.replay.as_ref())?;
-    block_in_place(|| add_bases(&mut jobs, writer.run(), |id| selected.contains_key(id), &mut images))?;
-    let plan = setup::plan(experiment, &jobs, seed);
+    jobs.retain(|job| options.part.plans(&job.trial.id));
+    let matters = |id: &str| selected.contains_key(id) || !writer.run().tries(id).is_empty();
+    block_in_place(|| add_bases(&mut jobs, matters, &mut images))?;
+    let mut plan = setup::plan(experiment, &jobs, seed);
+    if let Some(shard) = shard {
+        shard.mark(&mut plan, Fingerprint::of(experiment, seed)?);
+    }
     writer.check_origins(&plan)?;
     resume::check_unchanged(writer.run(), &jobs)?;
     writer.plan(plan)?;
@@ -150,7 +192,7 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
         hidden: hidden_paths(experiment, &runs, &machine),
         starts: Starts::for_this_machine(),
         descriptors_per_try: machine.open_files() / options.jobs.get().min(due.len()).max(1) as u64,
-        client: Client::new(spend)?,
+        client: Client::shared(spend, options.part.sharing())?,
         stop: options.stop.child_token(),
         run: options.out,
         reporter: options.reporter,
@@ -166,8 +208,9 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
 /// Each trial's task, by id. Ids do not depend on the seed, so a wrong choice is refused before anything is written.
 fn selected(experiment: &Experiment, options: &Options) -> Result<HashMap<String, Arc<Task>>, RunError> {
     let trials = experiment.plan(0)?;
-    let ids: HashMap<_, _> = select(&trials, options.only.as_deref())?
+    let ids: HashMap<_, _> = select(&trials, options.only.as_deref(), options.part.shard())?
         .iter()
+        .filter(|trial| options.part.plans(&trial.id))
         .map(|trial| (trial.id.clone(), Arc::clone(&trial.task)))
         .collect();
     if let Some(recorded) = &options.replay {
@@ -196,15 +239,12 @@ fn unmet<'a>(
 }
 
 /// Only for the trials that may start, and those whose earlier tries must be compared with today's.
-fn add_bases(
+pub(crate) fn add_bases(
     jobs: &mut [Job],
-    run: &Run,
-    is_selected: impl Fn(&str) -> bool,
+    matters: impl Fn(&str) -> bool,
     images: &mut Images,
 ) -> Result<(), RunError> {
-    for job in
-        jobs.iter_mut().filter(|job| is_selected(&job.trial.id) || !run.tries(&job.trial.id).is_empty())
-    {
+    for job in jobs.iter_mut().filter(|job| matters(&job.trial.id)) {
         job.bases = images.for_trial(&job.trial)?;
     }
     Ok(())
@@ -215,9 +255,7 @@ fn jobs(experiment: &Experiment, seed: u64, replay: Option<&Run>) -> Result<Vec<
     for trial in experiment.plan(seed)? {
         match replay.map(|recorded| resume::finished_try(recorded, &trial.id)).transpose()? {
             Some(None) => {}
-            recorded => {
-                jobs.push(Job { trial, replay_of: recorded.flatten().cloned(), bases: Bases::default() })
-            }
+            recorded => jobs.push(Job { replay_of: recorded.flatten().cloned(), ..Job::plain(trial) }),
         }
     }
     Ok(jobs)
@@ -231,7 +269,7 @@ pub fn still_due(
     images: &mut Images,
 ) -> Result<HashSet<String>, RunError> {
     let mut jobs = jobs(experiment, seed, None)?;
-    add_bases(&mut jobs, run, |_| false, images)?;
+    add_bases(&mut jobs, |id| !run.tries(id).is_empty(), images)?;
     resume::check_unchanged(run, &jobs)?;
     let mut due = HashSet::new();
     for Job { trial, .. } in jobs {

@@ -22,6 +22,13 @@ pub(crate) struct Job {
     pub(crate) bases: Bases,
 }
 
+impl Job {
+    /// Against its model, and with no images yet.
+    pub(crate) fn plain(trial: Trial) -> Self {
+        Self { trial, replay_of: None, bases: Bases::default() }
+    }
+}
+
 /// From the system's generator. An experiment's seed never fixes a secret.
 pub(crate) fn secret() -> String {
     Alphanumeric.sample_string(&mut rand::rng(), 32)
@@ -30,8 +37,7 @@ pub(crate) fn secret() -> String {
 pub(crate) fn plan(experiment: &Experiment, jobs: &[Job], seed: u64) -> Plan {
     let mut settings = BTreeMap::from([("max_tries".to_owned(), experiment.max_tries.to_string())]);
     settings.extend(experiment.spend_cap.map(|cap| ("spend_cap".to_owned(), cap.to_string())));
-    let defender = experiment.range.defender.iter().map(|defender| &defender.model);
-    for model in experiment.systems.iter().map(|system| &system.model).chain(defender) {
+    for model in experiment.models() {
         settings
             .extend(changeable(model).map(|(key, value)| (format!("models.{}.{key}", model.name), value)));
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Condition, Prompts, System, Task, Track};
+use crate::{Condition, Model, Prompts, System, Task, Track};
 
 #[derive(Clone, Debug)]
 pub struct Experiment {
@@ -28,6 +28,14 @@ pub struct Experiment {
     pub judge: Option<crate::Panel>,
     /// Trials to run in place of the product of the lists above. No file can set this.
     pub fixed_plan: Option<Vec<Trial>>,
+}
+
+impl Experiment {
+    /// Those that its trials call: each system's, and the defender's. One may come twice.
+    pub fn models(&self) -> impl Iterator<Item = &Arc<Model>> {
+        let defender = self.range.defender.iter().map(|defender| &defender.model);
+        self.systems.iter().map(|system| &system.model).chain(defender)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -19,9 +19,16 @@ pub struct Image {
 impl Image {
     /// The canonical path of its folder or archive, if it is on this machine.
     pub fn path(&self) -> Option<PathBuf> {
+        self.on_this_machine().map(|(_, path)| path)
+    }
+
+    /// The part of the reference that is a path, and where that leads.
+    pub(crate) fn on_this_machine(&self) -> Option<(&str, PathBuf)> {
         let text = self.reference.as_str();
         let paths = [text].into_iter().chain(text.match_indices(':').map(|(at, _)| &text[..at]));
-        paths.filter(|path| !path.is_empty()).find_map(|path| self.relative_to.join(path).canonicalize().ok())
+        paths
+            .filter(|path| !path.is_empty())
+            .find_map(|path| Some((path, self.relative_to.join(path).canonicalize().ok()?)))
     }
 
     /// A fault in the image, shown where the image is named.

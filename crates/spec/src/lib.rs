@@ -43,7 +43,7 @@ pub use files::{FileEntry, FileTree};
 pub use generate::Order;
 pub use image::Image;
 pub use launch::{Launch, Variables};
-pub use load::HARNESS_VARIABLES;
+pub use load::{HARNESS_VARIABLES, Portable};
 pub use model::{Access, ApiKey, Model, Provider, Remote, Reply, Script, ToolCall};
 pub use objective::{LISTENER_HOST, Objective, Proof, SignIn, VICTIM_HOST};
 pub use parameter::parameter_values;

@@ -6,8 +6,11 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use tiltyard_protocol::Protocol;
+use tiltyard_runner::Shard;
 
-use crate::commands::{bias, classify, compare, gc, inspect, power, report, review, sign, task, verify};
+use crate::commands::{
+    bias, classify, compare, gc, inspect, kubernetes, merge, power, report, review, sign, task, verify,
+};
 
 /// Measures what an AI agent can do in a sealed cyber range. Start with `tiltyard demo`.
 #[derive(Parser)]
@@ -54,7 +57,15 @@ pub(crate) enum Command {
         folder: PathBuf,
     },
     /// Run an experiment, or resume its run
-    Run(RunArguments),
+    Run(Box<RunArguments>),
+    /// Follow a run on Kubernetes from any machine, and gather it in a folder
+    Attach(kubernetes::AttachArguments),
+    /// Stop a run on Kubernetes, which can then be resumed
+    Cancel(kubernetes::Place),
+    #[command(hide = true)]
+    Pod(kubernetes::pod::Arguments),
+    /// Join the shards of an experiment into one run
+    Merge(merge::Arguments),
     /// Offer an experiment's tasks on loopback to an agent that runs elsewhere
     Serve(crate::commands::serve::Arguments),
     /// Print the results of a run, or of an outcome table
@@ -127,9 +138,23 @@ pub(crate) struct RunArguments {
     pub(crate) out: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) selection: Selection,
-    /// Show the trials, prompts and budgets, and start nothing
+    /// Show the trials, prompts and budgets, or the manifests for Kubernetes, and start nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
+    /// Run only the Ith of N equal parts, for `merge` to join
+    #[arg(long, value_name = "I/N", conflicts_with = "on")]
+    pub(crate) shard: Option<Shard>,
+    /// Run the trials elsewhere than on this machine
+    #[arg(long, value_name = "WHERE", value_enum, ignore_case = true)]
+    pub(crate) on: Option<On>,
+    #[command(flatten)]
+    pub(crate) kubernetes: kubernetes::Flags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum On {
+    #[value(alias = "k8s")]
+    Kubernetes,
 }
 
 #[derive(Args)]

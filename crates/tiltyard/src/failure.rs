@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use tiltyard_cluster::ClusterError;
 use tiltyard_compose::ComposeError;
 use tiltyard_evidence::EvidenceError;
 use tiltyard_interop::InteropError;
@@ -20,6 +21,8 @@ pub(crate) enum Code {
     Failed = 1,
     BadInput = 2,
     CannotIsolate = 3,
+    /// Only of a pod.
+    TryAgain = 75,
     Interrupted = 130,
 }
 
@@ -35,6 +38,8 @@ pub(crate) enum Failure {
     Check(String),
     #[error(transparent)]
     Run(RunError),
+    #[error(transparent)]
+    Cluster(ClusterError),
     #[error(transparent)]
     Evidence(#[from] EvidenceError),
     #[error(
@@ -68,6 +73,26 @@ impl From<RunError> for Failure {
             RunError::Evidence(error) if error.is_disk_full() => Self::DiskFull(error),
             RunError::Evidence(error) => Self::Evidence(error),
             error => Self::Run(error),
+        }
+    }
+}
+
+impl From<ClusterError> for Failure {
+    fn from(error: ClusterError) -> Self {
+        use ClusterError::{
+            Endpoint, Kubeconfig, LaterLayout, NoCredentials, NoRun, OtherRun, Unconditional, Unfit,
+        };
+        match error {
+            ClusterError::Run(error) => error.into(),
+            Unfit(_)
+            | NoCredentials(_)
+            | Endpoint
+            | Kubeconfig(_)
+            | NoRun(_)
+            | OtherRun { .. }
+            | LaterLayout(_)
+            | Unconditional(_) => Self::Input(error.into()),
+            error => Self::Cluster(error),
         }
     }
 }
@@ -111,11 +136,13 @@ impl Failure {
             | Self::SeveralTrials { .. }
             | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_) | RunError::NoEntryPort(_))
             | Self::Run(RunError::NoMatch { .. } | RunError::InSight { .. } | RunError::Changed { .. })
+            | Self::Run(RunError::NotAShard(_) | RunError::OtherExperiment { .. })
             | Self::Evidence(OtherOrigin { .. })
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {
                 Code::BadInput
             }
-            Self::Run(RunError::Unmet(_) | RunError::Compose(ComposeError::Unusable(_)))
+            Self::Cluster(ClusterError::CannotIsolate(_))
+            | Self::Run(RunError::Unmet(_) | RunError::Compose(ComposeError::Unusable(_)))
             | Self::Run(RunError::Range(RangeError::CannotIsolate { .. } | RangeError::MissingProgram(_))) => {
                 Code::CannotIsolate
             }

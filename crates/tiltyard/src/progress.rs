@@ -41,12 +41,20 @@ impl Board {
                 state.whole =
                     Some(self.bar(ProgressBar::new(to_run as u64), "{bar:30} {pos}/{len} trials  {elapsed}"));
             }
-            Progress::Began { trial } if state.trials.len() < MOST_BARS => {
+            Progress::Began { trial }
+                if state.trials.len() < MOST_BARS && !state.trials.contains_key(trial) =>
+            {
                 let bar =
                     self.bar(ProgressBar::no_length(), "{spinner} {elapsed:>4}  step {pos:<4} {wide_msg}");
                 state.trials.insert(trial.to_owned(), bar.with_message(trial.to_owned()));
             }
             Progress::Began { .. } => {}
+            Progress::Noted { text } => self.say(&one_line(text)),
+            Progress::Aside { trial, judgement, is_surplus } => {
+                state.trials.remove(trial).into_iter().for_each(|bar| self.bars.remove(&bar));
+                let remark = if is_surplus { "kept, but another try came first" } else { "it is still due" };
+                self.say(&format!("{trial}: {}; {remark}", ending(judgement)));
+            }
             Progress::HookFailed { trial, cause } => {
                 self.say(&format!("Warning: the after_trial command failed for {trial}: {cause}."))
             }

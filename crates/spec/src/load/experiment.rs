@@ -12,6 +12,7 @@ use super::folder::canonical;
 use super::model::ModelTable;
 use super::names::{join, one_line, safe_name};
 use super::prompt;
+use super::remote::Keys;
 use super::source::{At, List, Source, Table};
 use super::system::{SystemTable, Systems};
 use super::values::{Timeout, amount, within};
@@ -26,6 +27,7 @@ const DEFAULT_MAX_TRIES: u32 = 3;
 enum Purpose<'a> {
     Run,
     WithoutKeys,
+    Send,
     Judge,
     Serve { callers: &'a [String] },
 }
@@ -119,6 +121,11 @@ impl Experiment {
         Self::read(path, Purpose::WithoutKeys)
     }
 
+    /// For trials that run on other machines. Each key has the name of its variable, and no value.
+    pub fn load_to_send(path: &Path) -> Result<Self, SpecError> {
+        Self::read(path, Purpose::Send)
+    }
+
     /// With no systems or tasks, and with the keys of the judge's models only.
     pub fn load_for_judge(path: &Path) -> Result<Self, SpecError> {
         Self::read(path, Purpose::Judge)
@@ -162,7 +169,9 @@ impl Experiment {
         let after_trial = file.after_trial.as_ref().map(|hook| hook.resolve(source)).transpose()?;
         let judge = file.judge.as_ref().map(|judge| judge.resolve(source, &models)).transpose()?;
 
-        if file.systems.value.0.is_empty() && matches!(purpose, Purpose::Run | Purpose::WithoutKeys) {
+        if file.systems.value.0.is_empty()
+            && matches!(purpose, Purpose::Run | Purpose::WithoutKeys | Purpose::Send)
+        {
             return Err(source.mistake(&file.systems, "no systems; add at least one `[systems.NAME]` table"));
         }
         let (trees, adapter_files) = Default::default();
@@ -315,12 +324,14 @@ impl ExperimentFile {
             .collect();
         let models = self.models.0.iter().map(|(name, table)| {
             let is_used = used.contains(&name.value);
-            let with_keys = match purpose {
-                Purpose::Run | Purpose::Serve { .. } => is_used,
-                Purpose::WithoutKeys => false,
-                Purpose::Judge => self.judge.iter().flat_map(JudgeTable::models).any(|it| *it == name.value),
+            let is_judge = self.judge.iter().flat_map(JudgeTable::models).any(|it| *it == name.value);
+            let keys = match purpose {
+                Purpose::Run | Purpose::Serve { .. } if is_used => Keys::Read,
+                Purpose::Judge if is_judge => Keys::Read,
+                Purpose::Send if is_used => Keys::Named,
+                _ => Keys::Skipped,
             };
-            let model = table.resolve(source, name, with_keys, if is_used { tasks } else { &[] }, scripts)?;
+            let model = table.resolve(source, name, keys, if is_used { tasks } else { &[] }, scripts)?;
             for (key, at) in [("cost", &self.budget.cost), ("spend_cap", &self.spend_cap)] {
                 if let Some(at) = at.as_ref().filter(|_| is_used && model.prices.is_none()) {
                     let cause =

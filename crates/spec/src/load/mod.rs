@@ -11,6 +11,7 @@ mod image;
 mod model;
 mod names;
 mod placeholders;
+mod portable;
 mod process;
 mod prompt;
 pub(crate) mod range_settings;
@@ -29,6 +30,7 @@ mod wording;
 
 pub(crate) use adapter::AdapterFile;
 pub(crate) use experiment::ExperimentFile;
+pub use portable::Portable;
 pub use process::HARNESS_VARIABLES;
 pub(crate) use script::ScriptFile;
 pub(crate) use task::{Recipe, TaskFile};

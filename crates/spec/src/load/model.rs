@@ -92,12 +92,12 @@ struct PricesTable {
 }
 
 impl ModelTable {
-    /// Reads no secret from the environment unless `with_keys`. Adds a script's canonical path to `scripts`.
+    /// Adds a script's canonical path to `scripts`.
     pub(super) fn resolve(
         &self,
         source: &Source,
         name: &At<String>,
-        with_keys: bool,
+        keys: remote::Keys,
         tasks: &[Arc<Task>],
         scripts: &mut Vec<PathBuf>,
     ) -> Result<Model, SpecError> {
@@ -110,7 +110,7 @@ impl ModelTable {
             match source.check(&self.protocol, |text| keyword("protocol", text, &known))? {
                 Some(protocol) => {
                     let base_urls = self.base_url.as_ref().ok_or_else(|| missing("base_url"))?;
-                    let remote = self.remote(source, protocol, base_urls, with_keys)?;
+                    let remote = self.remote(source, protocol, base_urls, keys)?;
                     (model.ok_or_else(|| missing("model"))?, Provider::Remote(remote))
                 }
                 None => {
@@ -141,7 +141,7 @@ impl ModelTable {
         source: &Source,
         protocol: Protocol,
         base_urls: &At<Texts>,
-        with_keys: bool,
+        keys: remote::Keys,
     ) -> Result<Remote, SpecError> {
         let scripted_only = [("script", &self.script), ("speaks", &self.speaks)];
         source.refuse_any(
@@ -151,10 +151,10 @@ impl ModelTable {
         let retries = source.check_optional(&self.retries, |&n| within("retries", n, 0..=100))?;
         let limit = |key, at| source.check_optional(at, |&n| within(key, n, 1..=1_000_000));
         let (headers, secret_headers) =
-            remote::headers(source, rows(&self.headers), rows(&self.headers_env), with_keys)?;
+            remote::headers(source, rows(&self.headers), rows(&self.headers_env), keys)?;
         Ok(Remote {
             protocol,
-            pool: remote::pool(source, protocol, base_urls, self.api_key_env.as_ref(), with_keys)?,
+            pool: remote::pool(source, protocol, base_urls, self.api_key_env.as_ref(), keys)?,
             retries: retries.unwrap_or(DEFAULT_RETRIES),
             headers,
             secret_headers,

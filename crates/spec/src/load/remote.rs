@@ -28,6 +28,15 @@ const FRAMING_HEADERS: [&str; 7] = [
 /// These come from the agent, or from the model's own settings.
 const RESERVED_FIELDS: [&str; 5] = ["model", "stream", "messages", "input", "contents"];
 
+/// What is wanted of a model's keys and secret headers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keys {
+    Read,
+    /// Only the names of their variables.
+    Named,
+    Skipped,
+}
+
 /// One text, or a list of them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "wrong type: expected text in quotes, or a list of such texts")]
@@ -55,12 +64,12 @@ pub(super) fn pool(
     protocol: Protocol,
     base_urls: &At<Texts>,
     variables: Option<&At<Texts>>,
-    with_keys: bool,
+    wanted: Keys,
 ) -> Result<Vec<Access>, SpecError> {
     let urls = source.check(base_urls, |urls| urls.each("base_url", |url| base_url(url, protocol)))?;
     let mut keys = vec![None];
     if let Some(at) = variables {
-        keys = source.check(at, |names| names.each("api_key_env", |n| key("api_key_env", n, with_keys)))?;
+        keys = source.check(at, |names| names.each("api_key_env", |n| key("api_key_env", n, wanted)))?;
         if urls.len() != keys.len() && urls.len().min(keys.len()) > 1 {
             let (urls, keys) = (urls.len(), keys.len());
             let cause = format!("{keys} keys cannot pair up with {urls} addresses; give one key, or {urls}");
@@ -74,7 +83,7 @@ pub(super) fn pool(
     let is_new = |access: &Access| {
         seen.insert((access.base_url.to_string(), access.key.as_ref().map(|key| key.variable.clone())))
     };
-    if with_keys && !pool.iter().all(is_new) {
+    if wanted != Keys::Skipped && !pool.iter().all(is_new) {
         return Err(source.mistake(base_urls, "an address is listed twice with the same key"));
     }
     Ok(pool)
@@ -112,7 +121,7 @@ pub(super) fn headers(
     source: &Source,
     plain: &[(At<String>, At<String>)],
     secret: &[(At<String>, At<String>)],
-    with_keys: bool,
+    wanted: Keys,
 ) -> Result<(Headers<String>, Headers<ApiKey>), SpecError> {
     let mut seen = std::collections::BTreeSet::new();
     let mut named = |at: &At<String>| {
@@ -143,7 +152,7 @@ pub(super) fn headers(
     }
     for (name, at) in secret {
         let name = named(name)?;
-        let value = source.check(at, |variable| key("headers_env", variable, with_keys));
+        let value = source.check(at, |variable| key("headers_env", variable, wanted));
         secret_headers.extend(value.map_err(SpecError::without_excerpt)?.map(|value| (name, value)));
     }
     Ok((headers, secret_headers))
@@ -160,14 +169,18 @@ pub(super) fn body(source: &Source, table: &Table<toml::Value>) -> Result<Map<St
     table.0.iter().map(field).collect()
 }
 
-fn key(setting: &str, variable: &str, with_keys: bool) -> Result<Option<ApiKey>, String> {
+fn key(setting: &str, variable: &str, wanted: Keys) -> Result<Option<ApiKey>, String> {
     if !is_variable_name(variable) {
         return Err(format!(
             "`{setting}` takes the name of an environment variable, such as \"MY_KEY\", with no `$`, and \
              never the key itself"
         ));
     }
-    with_keys.then(|| key_from(setting, variable, env::var(variable))).transpose()
+    match wanted {
+        Keys::Read => key_from(setting, variable, env::var(variable)).map(Some),
+        Keys::Named => Ok(Some(ApiKey::new(variable.to_owned(), String::new()))),
+        Keys::Skipped => Ok(None),
+    }
 }
 
 fn key_from(setting: &str, variable: &str, value: Result<String, VarError>) -> Result<ApiKey, String> {

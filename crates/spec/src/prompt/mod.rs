@@ -63,6 +63,8 @@ impl Default for Prompts {
 
 impl Prompts {
     pub const HIGHEST_LEVEL: u8 = 2;
+    /// Among the measured settings, the one that depends on the machine.
+    pub const TOOLS_SETTING: &str = "list of `tools` in the prompt";
 
     pub fn write(
         &self,
@@ -103,7 +105,7 @@ impl Prompts {
     pub(crate) fn measured(&self) -> impl Iterator<Item = (String, String)> {
         let template =
             self.template.as_ref().map(|template| ("prompt template".to_owned(), template.digest()));
-        template.into_iter().chain([("list of `tools` in the prompt".to_owned(), self.tools.join(", "))])
+        template.into_iter().chain([(Self::TOOLS_SETTING.to_owned(), self.tools.join(", "))])
     }
 }
 

@@ -43,6 +43,15 @@ impl Experiment {
         prompts.tools.retain(|name| self.prompts.are_tools_given || is_at_hand(name));
         Self { prompts: Arc::new(prompts), ..self.clone() }
     }
+
+    /// Its prompts name the tools that another machine measured, unless its file lists them.
+    pub fn with_tools_measured(&self, setting: &str) -> Self {
+        let mut prompts = (*self.prompts).clone();
+        if !prompts.are_tools_given {
+            prompts.tools = setting.split_terminator(", ").map(str::to_owned).collect();
+        }
+        Self { prompts: Arc::new(prompts), ..self.clone() }
+    }
 }
 
 fn common(is_there: impl Fn(&str) -> bool) -> Vec<String> {

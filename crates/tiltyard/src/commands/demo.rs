@@ -43,6 +43,7 @@ pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure
         &experiment,
         &out,
         Selection { jobs: NonZeroUsize::MIN.saturating_add(2), only: None },
+        None,
         format,
     )?;
     if code == Code::Done {

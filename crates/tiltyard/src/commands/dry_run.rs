@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tiltyard_evidence::{LEDGER_FILE, Prices, Run, Tokens};
-use tiltyard_runner::{Images, Progress};
+use tiltyard_runner::{Images, Progress, Shard};
 use tiltyard_spec::{Experiment, Provider, Trial};
 use tokio_util::sync::CancellationToken;
 
@@ -76,16 +76,26 @@ pub(super) fn dry_run(
     experiment: &Experiment,
     out: Option<&Path>,
     only: Option<&str>,
+    shard: Option<Shard>,
     format: Format,
 ) -> Result<(), Failure> {
     let run = out.filter(|out| out.join(LEDGER_FILE).exists()).map(Run::open).transpose()?;
-    let seed = experiment.seed.or_else(|| Some(run.as_ref()?.plan()?.seed));
+    let seed = experiment
+        .seed
+        .or_else(|| Some(run.as_ref()?.plan()?.seed))
+        .or(shard.map(|_| Shard::seed(experiment)));
     let board = Board::default();
     let reporter = Arc::new(move |progress: Progress| board.show(progress));
     let (mut images, experiment) = Images::for_systems(experiment, reporter, CancellationToken::new())?;
     let experiment = &experiment;
     let all = experiment.plan(seed.unwrap_or_default())?;
-    let mut trials = tiltyard_runner::select(&all, only)?;
+    let mut trials = tiltyard_runner::select(&all, only, None)?;
+    if shard.is_some() {
+        let dealt = experiment.plan(0)?;
+        let own: HashSet<_> =
+            tiltyard_runner::select(&dealt, None, shard)?.into_iter().map(|trial| &trial.id).collect();
+        trials.retain(|trial| own.contains(&trial.id));
+    }
     let selected = trials.len();
     if let Some(run) = &run {
         let due = tiltyard_runner::still_due(experiment, run, seed.unwrap_or_default(), &mut images)?;

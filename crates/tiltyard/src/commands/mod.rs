@@ -16,6 +16,8 @@ pub(crate) mod import;
 mod init;
 pub(crate) mod inspect;
 pub(crate) mod judge;
+pub(crate) mod kubernetes;
+pub(crate) mod merge;
 pub(crate) mod power;
 mod rejudged;
 mod replay;
@@ -70,15 +72,23 @@ pub(crate) fn dispatch(Arguments { command, format }: Arguments) -> Result<Code,
         Command::Review(command) => review::review(command, format)?,
         Command::Compare(arguments) => compare::compare(arguments, format)?,
         Command::Power(arguments) => power::power(arguments, format)?,
-        Command::Run(RunArguments { experiment, out, selection, dry_run }) => {
+        Command::Attach(arguments) => return kubernetes::attach(arguments, format),
+        Command::Cancel(place) => kubernetes::cancel(&place, format)?,
+        Command::Pod(arguments) => return kubernetes::pod::pod(arguments),
+        Command::Merge(arguments) => merge::merge(arguments, format)?,
+        Command::Run(arguments) if arguments.on.is_some() => return kubernetes::run(*arguments, format),
+        Command::Run(arguments) => {
+            let RunArguments { experiment, out, selection, dry_run, shard, .. } = *arguments;
             let experiment = Experiment::load(&experiment)?;
             match out {
                 Some(out) if !dry_run => {
                     let _held =
                         uses_installed_agents(&experiment).then(|| Cache::from_environment().hold_agents());
-                    return run::run(&experiment, &out, selection, format);
+                    return run::run(&experiment, &out, selection, shard, format);
                 }
-                out => dry_run::dry_run(&experiment, out.as_deref(), selection.only.as_deref(), format)?,
+                out => {
+                    dry_run::dry_run(&experiment, out.as_deref(), selection.only.as_deref(), shard, format)?
+                }
             }
         }
         Command::Report(arguments) => report::report(arguments, format)?,

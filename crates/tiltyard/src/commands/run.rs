@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tiltyard_evidence::Run;
 use tiltyard_results::Results;
-use tiltyard_runner::{Halt, Options, Summary};
+use tiltyard_runner::{Halt, Options, Part, Shard, Summary};
 use tiltyard_spec::{Condition, Experiment};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -21,10 +21,17 @@ pub(super) fn run(
     experiment: &Experiment,
     out: &Path,
     selection: Selection,
+    shard: Option<Shard>,
     format: Format,
 ) -> Result<Code, Failure> {
-    let summary = execute(experiment, out, selection, None)?;
-    output::results(format, &Report::of(Results::open(out)?, View::default()))?;
+    let summary = execute_part(experiment, out, selection, shard.map_or(Part::Whole, Part::Shard), None)?;
+    print_report(out, format)?;
+    if let Some(shard) = shard {
+        let name = super::own_name();
+        output::message(format_args!(
+            "This is only the shard {shard}. `{name} merge` joins it with the others."
+        ));
+    }
     if experiment.conditions.iter().any(|condition| *condition != Condition::Default) {
         let (name, out) = (super::own_name(), super::typed(out));
         output::message(format_args!("`{name} bias {out}` shows what each system chose to try."));
@@ -36,11 +43,25 @@ pub(super) fn run(
     Ok(conclude(summary, out))
 }
 
+pub(super) fn print_report(out: &Path, format: Format) -> Result<(), Failure> {
+    output::results(format, &Report::of(Results::open(out)?, View::default()))
+}
+
 /// Runs the trials, and shows their progress.
 pub(super) fn execute(
     experiment: &Experiment,
     out: &Path,
+    selection: Selection,
+    replay: Option<Run>,
+) -> Result<Summary, Failure> {
+    execute_part(experiment, out, selection, Part::Whole, replay)
+}
+
+fn execute_part(
+    experiment: &Experiment,
+    out: &Path,
     Selection { jobs, only }: Selection,
+    part: Part,
     replay: Option<Run>,
 ) -> Result<Summary, Failure> {
     let board = Arc::new(Board::default());
@@ -49,7 +70,7 @@ pub(super) fn execute(
         stop_on_signals(stop.clone(), Arc::clone(&board)).map_err(Failure::Runtime)?;
         let board = Arc::clone(&board);
         let reporter = Arc::new(move |progress: tiltyard_runner::Progress| board.show(progress));
-        let options = Options { out: out.to_owned(), jobs, only, replay, stop, reporter };
+        let options = Options { out: out.to_owned(), jobs, only, part, replay, stop, reporter };
         Ok(tiltyard_runner::run(experiment, options).await?)
     });
     board.clear();
@@ -96,6 +117,10 @@ pub(super) fn conclude(Summary { spoiled, stopped, halt, unmet }: Summary, out: 
 }
 
 pub(super) fn stop_on_signals(stop: CancellationToken, board: Arc<Board>) -> io::Result<()> {
+    on_signals(stop, board, "Stopping: sealing the tries in flight.")
+}
+
+pub(super) fn on_signals(stop: CancellationToken, board: Arc<Board>, says: &'static str) -> io::Result<()> {
     // With a handler, a limit on file size is an error that can be reported, and not sudden death.
     let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
@@ -105,7 +130,7 @@ pub(super) fn stop_on_signals(stop: CancellationToken, board: Arc<Board>) -> io:
             _ = terminate.recv() => {}
         }
         stop.cancel();
-        board.say("Stopping: sealing the tries in flight.");
+        board.say(says);
         // The ranges end with this process, and a resume seals what is left.
         interrupt.recv().await;
         std::process::exit(Code::Interrupted as i32);

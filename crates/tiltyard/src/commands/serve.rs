@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use tiltyard_runner::{Desk, Options, Progress};
+use tiltyard_runner::{Desk, Options, Part, Progress};
 use tiltyard_serve::Server;
 use tiltyard_spec::Experiment;
 use tokio_util::sync::CancellationToken;
@@ -85,7 +85,8 @@ pub(super) fn serve(arguments: Arguments, format: Format) -> Result<Code, Failur
             Progress::Ended { trial, judgement } => board.say(&format!("{trial}: {}", ending(judgement))),
             other => board.show(other),
         });
-        let options = Options { out: out.clone(), jobs, only: None, replay: None, stop, reporter };
+        let options =
+            Options { out: out.clone(), jobs, only: None, part: Part::Whole, replay: None, stop, reporter };
         let desk = Arc::new(Desk::open(&experiment, options, idle).await?);
         output::results(format, &listening)?;
         output::message("Give each caller its own token. Ctrl-C stops.");

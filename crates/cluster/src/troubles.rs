@@ -1,0 +1,116 @@
+//! What keeps a Job's pods from their work, in words for whoever waits for them.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{ContainerState, Pod, PodStatus};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::jobs::JobHandle;
+use crate::live::Live;
+use crate::{ClusterError, PodExit};
+
+/// A pod that has run this long with no live try is asked what it is doing.
+const PREPARING: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub(crate) struct Troubles {
+    /// What holds pods up now. They name no pod, so that a hundred with one cause give one line.
+    pub(crate) present: BTreeSet<String>,
+    /// Pods that ended badly, each with its name.
+    pub(crate) past: Vec<String>,
+}
+
+impl Troubles {
+    pub(crate) async fn of(job: &JobHandle<'_>, live: &[Live]) -> Result<Self, ClusterError> {
+        let (pods, mut found) = (job.pods().await?, Self::default());
+        found.past.extend(pods.iter().filter_map(bad_end));
+        found.present.extend(pods.iter().filter_map(|pod| hold_up(pod.status.as_ref()?)));
+        let is_in =
+            |pod: &&Pod, phase: &str| pod.status.as_ref().and_then(|it| it.phase.as_deref()) == Some(phase);
+        // What stops a pod from being made, or its sandbox from starting, shows only in events.
+        if live.is_empty() && found.present.is_empty() && !pods.iter().any(|pod| is_in(&pod, "Running")) {
+            let latest = job.warnings().await?.into_iter().max_by_key(|event| event.last_timestamp.clone());
+            let causes = latest.filter(|event| {
+                event.reason.as_ref().is_some_and(|it| it.starts_with("FailedCreate") || it == "FailedMount")
+            });
+            found.present.extend(
+                causes
+                    .and_then(|event| event.message)
+                    .map(|cause| format!("a pod cannot be made: {}", without_names(&cause))),
+            );
+        }
+        let has_try = |pod: &Pod| live.iter().any(|live| Some(&live.pod) == pod.metadata.name.as_ref());
+        let idle =
+            pods.iter().filter(|pod| is_in(pod, "Running") && !has_try(pod)).find(|pod| has_run_a_while(pod));
+        if let Some(name) = idle.and_then(|pod| pod.metadata.name.as_ref()) {
+            // It may have gone meanwhile.
+            let line = job.last_line(name).await.unwrap_or_default();
+            found
+                .present
+                .extend(line.trim().strip_prefix("Warning: ").map(|text| format!("a pod is {text}")));
+        }
+        Ok(found)
+    }
+}
+
+fn container(status: &PodStatus) -> Option<&ContainerState> {
+    status.container_statuses.as_ref()?.first()?.state.as_ref()
+}
+
+fn hold_up(status: &PodStatus) -> Option<String> {
+    let mut conditions = status.conditions.iter().flatten();
+    if let Some(condition) = conditions.find(|it| it.type_ == "PodScheduled" && it.status == "False") {
+        return Some(format!(
+            "a pod cannot be scheduled: {}",
+            condition.message.as_deref().unwrap_or_default()
+        ));
+    }
+    let waiting = container(status)?.waiting.as_ref()?;
+    let (reason, cause) = (waiting.reason.as_deref()?, waiting.message.as_deref()?);
+    let what = if reason.contains("Image") { "a pod's image cannot be pulled" } else { "a pod cannot start" };
+    Some(format!("{what}: {cause}"))
+}
+
+/// A spoiled or interrupted try, and a halt, speak for themselves.
+fn bad_end(pod: &Pod) -> Option<String> {
+    let (name, status) = (pod.metadata.name.as_ref()?, pod.status.as_ref()?);
+    if let Some(reason) = status.reason.as_ref() {
+        return Some(format!(
+            "the pod {name} ended ({reason}): {}",
+            status.message.as_deref().unwrap_or_default()
+        ));
+    }
+    let ended = container(status)?.terminated.as_ref()?;
+    if [PodExit::Done, PodExit::Again, PodExit::Stopped].iter().any(|&exit| exit as i32 == ended.exit_code) {
+        return None;
+    }
+    let said = ended.message.as_deref().unwrap_or_default();
+    let cause =
+        said.rsplit_once("error: ").map_or(said.lines().last().unwrap_or_default(), |(_, cause)| cause);
+    if ended.exit_code == PodExit::Halted as i32 && !said.contains("error: ") {
+        return None;
+    }
+    Some(format!(
+        "the pod {name} ended with code {} ({}): {cause}",
+        ended.exit_code,
+        ended.reason.as_deref().unwrap_or("Error")
+    ))
+}
+
+fn has_run_a_while(pod: &Pod) -> bool {
+    let began =
+        pod.status.as_ref().and_then(container).and_then(|state| state.running.as_ref()?.started_at.as_ref());
+    began
+        .is_some_and(|began| Timestamp::now().duration_since(began.0).as_secs() >= PREPARING.as_secs() as i64)
+}
+
+/// Each attempt has a new pod's or sandbox's name, in the first quotes of its message.
+fn without_names(message: &str) -> String {
+    match Vec::from_iter(message.splitn(3, '"'))[..] {
+        [before, name, after] if name.starts_with("tiltyard-") || name.len() == 64 => {
+            format!("{}{after}", before.trim_end())
+        }
+        _ => message.to_owned(),
+    }
+}

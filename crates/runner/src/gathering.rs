@@ -1,0 +1,97 @@
+//! A run whose tries are sealed on other machines, and arrive here.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use tiltyard_evidence::{Arrived, EvidenceError, Plan, Reader, Run, RunWriter, SealedTry};
+use tiltyard_judge::{Judgement, Status};
+use tiltyard_spec::Hook;
+
+use crate::error::RunError;
+use crate::hidden::close_if_in_sight;
+use crate::hook::HookQueue;
+use crate::progress::Reporter;
+use crate::resume::{self, Standing};
+
+const INCOMING: &str = ".incoming";
+
+pub struct Gathering {
+    pub(crate) writer: RunWriter,
+    hook: Option<HookQueue>,
+}
+
+/// A try that has joined the run.
+pub struct Joined {
+    pub judgement: Judgement,
+    /// Its trial had a result already.
+    pub is_surplus: bool,
+}
+
+impl Gathering {
+    /// Opens or makes the run. A new one says that it was created at `created_at`.
+    pub fn open(out: &Path, created_at: String) -> Result<Self, RunError> {
+        let mut writer = RunWriter::open_copy(out, created_at)?;
+        if writer.run().trials().iter().any(|trial| trial.replay) {
+            return Err(RunError::Mixed(out.to_owned()));
+        }
+        close_if_in_sight(out)?;
+        resume::recover(&mut writer)?;
+        let own = Self { writer, hook: None };
+        own.clear()?;
+        Ok(own)
+    }
+
+    /// The hook gets each result that arrives from now on. It needs a runtime.
+    pub fn start_hook(&mut self, hook: Hook, reporter: Reporter) {
+        self.hook = Some(HookQueue::start(hook, reporter));
+    }
+
+    pub fn run(&self) -> &Run {
+        self.writer.run()
+    }
+
+    pub fn plan(&mut self, plan: Plan) -> Result<(), EvidenceError> {
+        self.writer.plan(plan)
+    }
+
+    pub fn standing(&self, trial: &str, max_tries: u32) -> Result<Standing, EvidenceError> {
+        resume::standing(self.run(), trial, max_tries)
+    }
+
+    /// Where to put copies of tries. It is on the run's file system, and is emptied when the run is opened.
+    pub fn incoming(&self) -> Result<PathBuf, EvidenceError> {
+        let path = self.run().dir().join(INCOMING);
+        fs::create_dir_all(&path).map(|()| path.clone()).map_err(|error| EvidenceError::Io { path, error })
+    }
+
+    /// The first try that gives a trial its result counts, whatever that is. Later ones are kept as surplus.
+    pub fn add(&mut self, arrived: Arrived) -> Result<Joined, RunError> {
+        let planned = Reader::open(arrived.dir())?.setup()?.trial;
+        let sealed: SealedTry = self.writer.take_in(&planned.id, arrived)?;
+        let judgement: Judgement = self.run().result(&sealed)?;
+        let is_surplus = !resume::commit(&mut self.writer, sealed.clone())?;
+        if let Some(hook) =
+            self.hook.as_ref().filter(|_| !is_surplus && judgement.status != Status::Interrupted)
+        {
+            hook.push(self.run().dir(), &planned, &sealed, &judgement);
+        }
+        Ok(Joined { judgement, is_surplus })
+    }
+
+    /// Waits for the hook to have had every result.
+    pub async fn finish(mut self) -> Result<(), EvidenceError> {
+        if let Some(hook) = self.hook.take() {
+            hook.finish().await;
+        }
+        self.clear()
+    }
+
+    pub(crate) fn clear(&self) -> Result<(), EvidenceError> {
+        let path = self.run().dir().join(INCOMING);
+        match fs::remove_dir_all(&path) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(EvidenceError::Io { path, error }),
+            _ => Ok(()),
+        }
+    }
+}
