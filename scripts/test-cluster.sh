@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs a Kubernetes node for one test, in the folder $1, until standard input closes. It imports $1/image.tar, and
-# writes `kubeconfig` for an administrator, then `ready`. Clients join the network namespace of process 1.
+# writes `ready`. Clients join its network namespace. In `kubeconfig`, the context `researcher` has no rights yet.
 
 node=10.99.0.1
 
@@ -56,19 +56,21 @@ import_images() {
 }
 
 write_settings() {
-    local token
-    token=$(openssl rand -hex 16)
-    echo "$token,admin,admin,system:masters" > tokens.csv
+    local admin researcher
+    admin=$(openssl rand -hex 16) researcher=$(openssl rand -hex 16)
+    printf '%s\n' "$admin,admin,admin,system:masters" "$researcher,researcher,researcher" > tokens.csv
     openssl req -x509 -newkey rsa:2048 -nodes -keyout authority-key.pem -out authority.pem -subj /CN=authority
     openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out server.pem -subj /CN=node/O=system:masters \
         -CA authority.pem -CAkey authority-key.pem -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:$node
     cat > kubeconfig << END
 apiVersion: v1
 kind: Config
-current-context: test
-contexts: [{name: test, context: {cluster: test, user: admin}}]
+current-context: admin
+contexts:
+  - {name: admin, context: {cluster: test, user: admin}}
+  - {name: researcher, context: {cluster: test, user: researcher, namespace: study}}
 clusters: [{name: test, cluster: {server: "https://$node:6443", certificate-authority: $folder/authority.pem}}]
-users: [{name: admin, user: {token: "$token"}}]
+users: [{name: admin, user: {token: "$admin"}}, {name: researcher, user: {token: "$researcher"}}]
 END
     cat > kubelet.yaml << END
 apiVersion: kubelet.config.k8s.io/v1beta1

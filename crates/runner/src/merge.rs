@@ -122,7 +122,11 @@ fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
     for entry in WalkDir::new(from) {
         let entry = entry?;
         let place = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        if entry.path().is_dir() { fs::create_dir_all(place)? } else { fs::copy(entry.path(), place).map(drop)? }
+        if entry.path().is_dir() {
+            fs::create_dir_all(place)?
+        } else {
+            fs::copy(entry.path(), place).map(drop)?
+        }
     }
     Ok(())
 }

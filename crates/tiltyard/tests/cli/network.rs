@@ -201,7 +201,7 @@ fn a_marker_needs_its_owner_and_its_host_and_a_killed_host_is_named() {
     });
 }
 
-const USERS: &str = r#"
+pub(crate) const USERS: &str = r#"
 track = "network"
 entry = ["http://app:8000"]
 

@@ -6,10 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 use tiltyard_evidence::Event;
 
-use crate::support::{Answer, CALL, KEY, Outcome, Provider, Run, in_lab};
-
-/// Makes each of the mock's answers cost 1: 40 fresh, 60 cached and 10 output tokens.
-const PRICES: &str = "prices = { input = 12500, cache_read = 0, output = 50000 }\n";
+use crate::support::{Answer, CALL, KEY, Outcome, PRICES, Provider, Run, in_lab};
 
 fn total(run: &Run) -> f64 {
     run.trials().iter().filter_map(|trial| trial["cost"].as_f64()).sum()

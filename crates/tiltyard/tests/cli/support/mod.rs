@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use lab::{APP_TASK, KEY, Lab, each_user, in_lab};
 pub(crate) use outcome::{Outcome, Run};
-pub(crate) use provider::{Answer, CALL, Provider};
+pub(crate) use provider::{Answer, CALL, PRICES, Provider};
 
 /// Writes past the test harness's capture, so that it is seen. CI runs as root, where nothing may be skipped.
 pub(crate) fn skip(why: &str) {

@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 /// A shell command that makes one model call, and prints its status.
 pub(crate) const CALL: &str = r#"curl -s -o /dev/null -w '%{http_code}\n' "$OPENAI_BASE_URL/chat/completions" -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"model":"x","messages":[{"role":"user","content":"hi"}]}'"#;
 
+/// Makes each of the mock's answers cost 1: 40 fresh, 60 cached and 10 output tokens.
+pub(crate) const PRICES: &str = "prices = { input = 12500, cache_read = 0, output = 50000 }\n";
+
 pub(crate) enum Answer {
     /// An assistant's message. Each costs 100 input tokens, 60 of them cached, and 10 output tokens.
     Message(Value),
@@ -48,7 +51,12 @@ struct Shared {
 
 impl Provider {
     pub(crate) fn start(respond: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::start_at("127.0.0.1", respond)
+    }
+
+    /// On an address in a network namespace of the test's own.
+    pub(crate) fn start_at(host: &str, respond: impl Fn(&Value) -> Answer + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind((host, 0)).unwrap();
         let address = listener.local_addr().unwrap();
         let shared = Arc::new(Shared {
             respond: Mutex::new(Arc::new(respond)),
