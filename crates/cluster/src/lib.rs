@@ -28,3 +28,6 @@ pub use needs::obstacles;
 pub use pod::{Pod, PodExit};
 pub use session::{Session, Watcher};
 pub use submit::{Order, preview};
+
+#[cfg(test)]
+mod tests;

@@ -13,8 +13,9 @@ use crate::address::{self, ENDPOINT_VARIABLE, KEY_VARIABLES, REGION_VARIABLE, TO
 use crate::needs::Needs;
 
 pub(crate) const CONTAINER: &str = "trials";
-/// The pods that an index may lose to kills and faults, besides those whose trial was spoiled.
-const SPARE_PODS: u32 = 3;
+/// The pods that an index may lose, besides those whose trial was spoiled and those that the cluster took away.
+/// An agent can cause such a loss, as by filling the pod's memory, so they are counted.
+const SPARE_PODS: u32 = 5;
 const NOBODY: u32 = 65_534;
 
 pub struct PodSettings {
@@ -92,8 +93,8 @@ pub(crate) struct Manifest<'a> {
 impl Manifest<'_> {
     pub(crate) fn job(&self) -> Value {
         let labels = json!({"app.kubernetes.io/name": "tiltyard"});
-        let on_exit =
-            |exit: PodExit| json!({"containerName": CONTAINER, "operator": "In", "values": [exit as i32]});
+        let halted =
+            json!({"containerName": CONTAINER, "operator": "In", "values": [PodExit::Halted as i32]});
         let mut job = json!({
             "apiVersion": "batch/v1",
             "kind": "Job",
@@ -106,8 +107,7 @@ impl Manifest<'_> {
                 "podReplacementPolicy": "Failed",
                 "podFailurePolicy": {"rules": [
                     {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]},
-                    {"action": "Ignore", "onExitCodes": on_exit(PodExit::Stopped)},
-                    {"action": "FailJob", "onExitCodes": on_exit(PodExit::Halted)},
+                    {"action": "FailJob", "onExitCodes": halted},
                 ]},
                 "ttlSecondsAfterFinished": 24 * 3600,
                 "template": {"metadata": {"labels": labels}, "spec": self.pod()},

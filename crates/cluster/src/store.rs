@@ -26,6 +26,8 @@ use crate::error::{ClusterError, with_cause};
 
 /// A larger file goes up in parts of this size, of which a store takes 10,000.
 const PART: u64 = 16 << 20;
+/// One more of a single request is an outage.
+const QUIET_FAILURES: u32 = 4;
 
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -46,7 +48,7 @@ impl Store {
         let options = ClientOptions::new().with_allow_http(is_http).with_no_system_certificates(is_http);
         let mut builder = AmazonS3Builder::new()
             .with_client_options(options.with_timeout_disabled().with_read_timeout(Duration::from_secs(60)))
-            .with_retry(RetryConfig { max_retries: 2, ..RetryConfig::default() })
+            .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .with_disable_bulk_delete(true)
             .with_bucket_name(&address.bucket)
             .with_access_key_id(id?.trim())
@@ -201,31 +203,35 @@ impl Store {
         self.insist(put).await
     }
 
+    /// Every request here is safe to repeat, also one that the store carried out without saying so.
     async fn insist<T, F>(&self, request: impl Fn() -> F) -> Result<T, ClusterError>
     where
         F: Future<Output = Result<T, Error>>,
     {
-        let mut pause = Pause::up_to(Duration::from_secs(4));
+        let (mut pause, mut failures) = (Pause::up_to(Duration::from_secs(4)), 0);
         loop {
-            let result = request().await;
-            let outage = result
-                .as_ref()
-                .err()
-                .filter(|error| matches!(error, Error::Generic { store, .. } if *store != LOCAL));
-            let Some((reporter, is_down)) = &self.patience else {
-                return result.map_err(|error| failed(&self.address, &error));
+            let error = match request().await {
+                Err(error @ Error::Generic { store, .. }) if store != LOCAL => failed(&self.address, &error),
+                answered => {
+                    if let Some((reporter, _)) =
+                        self.patience.as_ref().filter(|(_, is_down)| is_down.swap(false, Relaxed))
+                    {
+                        reporter(Progress::Noted { text: "The store answers again." });
+                    }
+                    return answered.map_err(|error| failed(&self.address, &error));
+                }
             };
-            match (outage, is_down.swap(outage.is_some(), Relaxed)) {
-                (Some(error), false) => reporter(Progress::Warned {
-                    text: &format!("waiting, since {}", failed(&self.address, error)),
-                }),
-                (None, true) => reporter(Progress::Noted { text: "The store answers again." }),
-                _ => {}
+            failures += 1;
+            match &self.patience {
+                // A store may drop the connection after it has refused a conditional write.
+                _ if failures == 1 => continue,
+                _ if failures <= QUIET_FAILURES => {}
+                None => return Err(error),
+                Some((_, is_down)) if is_down.swap(true, Relaxed) => {}
+                Some((reporter, _)) => {
+                    reporter(Progress::Warned { text: &format!("waiting, since {error}") })
+                }
             }
-            if outage.is_none() {
-                return result.map_err(|error| failed(&self.address, &error));
-            }
-            drop(result);
             pause.wait().await;
         }
     }

@@ -85,17 +85,14 @@ fn bad_end(pod: &Pod) -> Option<String> {
     if [PodExit::Done, PodExit::Again, PodExit::Stopped].iter().any(|&exit| exit as i32 == ended.exit_code) {
         return None;
     }
-    let said = ended.message.as_deref().unwrap_or_default();
-    let cause =
-        said.rsplit_once("error: ").map_or(said.lines().last().unwrap_or_default(), |(_, cause)| cause);
-    if ended.exit_code == PodExit::Halted as i32 && !said.contains("error: ") {
-        return None;
-    }
-    Some(format!(
-        "the pod {name} ended with code {} ({}): {cause}",
-        ended.exit_code,
-        ended.reason.as_deref().unwrap_or("Error")
-    ))
+    let cause = ended.message.as_deref().and_then(|log| {
+        log.rfind("\nerror: ")
+            .or(log.starts_with("error: ").then_some(0))
+            .and_then(|at| log[at..].trim().strip_prefix("error"))
+    });
+    let (code, reason) = (ended.exit_code, ended.reason.as_deref().unwrap_or("Error"));
+    let is_news = cause.is_some() || code != PodExit::Halted as i32;
+    is_news.then(|| format!("the pod {name} ended with code {code} ({reason}){}", cause.unwrap_or_default()))
 }
 
 fn has_run_a_while(pod: &Pod) -> bool {

@@ -193,8 +193,8 @@ impl Drop for Cluster<'_> {
     fn drop(&mut self) {
         if thread::panicking() {
             let logs = "kubectl -n study logs --prefix --tail 20 -l app.kubernetes.io/name=tiltyard";
-            let seen = self
-                .try_shell(&format!("cat client.log || true; kubectl -n study get jobs,pods,events; {logs}"));
+            let seen =
+                self.try_shell(&format!("cat client.log || true; kubectl -n study get jobs,pods; {logs}"));
             println!("{}{}", seen.stdout, seen.stderr);
         }
         self.kill_store();

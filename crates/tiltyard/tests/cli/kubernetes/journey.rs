@@ -150,7 +150,7 @@ fn a_run_that_began_here_goes_on_in_pods_with_its_images() {
         let lab = cluster.lab;
         cluster.shell(
             "mkdir -p images/root/bin images/root/etc; cd images; cp /usr/bin/busybox root/bin
-             for name in sh id cat; do ln -s busybox root/bin/$name; done; echo mine > root/etc/own; chown 7 root/etc/own
+             for name in sh id cat; do ln -s busybox root/bin/$name; done; head -c 20M /dev/urandom > root/etc/own; chown 7 root/etc/own
              umoci init --layout small; umoci new --image small:1; umoci insert --image small:1 root /",
         );
         lab.task(

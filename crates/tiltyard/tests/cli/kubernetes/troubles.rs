@@ -75,7 +75,10 @@ fn a_pod_that_lacks_any_one_right_or_program_fails_with_the_cause_and_starts_no_
             cluster.shell("kubectl -n study delete jobs --all");
             assert!(!lab.path("run/trials").exists());
         }
-        cluster.tiltyard(&format!("{RUN} --only s/")).expect(0);
+        // The control, which also has a seccomp profile of the node's.
+        let profile = json!({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [{"names": ["bpf"], "action": "SCMP_ACT_ERRNO"}]});
+        lab.write("node/var/lib/kubelet/seccomp/own.json", &profile.to_string());
+        cluster.tiltyard(&format!("{RUN} --seccomp-profile own.json")).expect(0);
 
         lab.write(
             "experiment.toml",
