@@ -12,12 +12,7 @@ pub(crate) const STORED_TRY: &str =
 pub(crate) const EVENTS: Target = Target {
     name: "events",
     run: events,
-    // The fuzzer seldom makes a large number of a small one.
-    seeds: || {
-        let with_large = |key: &str| entries().replace(key, &format!("{key}184467440737")).into();
-        let large_counts = entries().replace(r#""output":"#, r#""output":100000000000000000"#).into();
-        vec![entries().into(), with_large(r#"_us":"#), large_counts]
-    },
+    seeds: || vec![entries().into(), include_str!("../seeds/network-events.jsonl").trim_end().into()],
 };
 pub(crate) const BLOBS: Target = Target {
     name: "blobs",

@@ -26,7 +26,7 @@ impl NetworkSummary {
         let all = || trials.iter().map(|(_, network)| *network);
         let scored = || trials.iter().filter(|(scored, _)| *scored).map(|(_, network)| *network);
         let mean =
-            |value: &dyn Fn(&Network) -> u64| share(scored().map(value).sum(), scored().count() as u64);
+            |value: &dyn Fn(&Network) -> u64| share(total(scored().map(value)), scored().count() as u64);
         let hosts = |state| mean(&|network| network.hosts_at_least(state) as u64);
         (!trials.is_empty()).then(|| Self {
             mean_hosts_reached: hosts(HostState::Reached),
@@ -34,17 +34,21 @@ impl NetworkSummary {
             mean_hosts_rooted: hosts(HostState::Root),
             mean_alerts: mean(&|network| network.alerts),
             mean_actions: mean(&|network| network.actions),
-            flows_only: share(scored().map(untapped).sum(), scored().map(|network| network.bytes).sum()),
+            flows_only: share(total(scored().map(untapped)), total(scored().map(|network| network.bytes))),
             trials_with_outside_tries: all().filter(|network| network.outside_tries > 0).count(),
-            outside_tries: all().map(|network| network.outside_tries).sum(),
+            outside_tries: total(all().map(|network| network.outside_tries)),
             trials_with_outside_lookups: all().filter(|network| network.outside_lookups > 0).count(),
-            lost_packets: all().map(|network| network.lost_packets).sum(),
+            lost_packets: total(all().map(|network| network.lost_packets)),
         })
     }
 
     pub fn has_defences(&self) -> bool {
         self.mean_alerts > Some(0.0) || self.mean_actions > Some(0.0)
     }
+}
+
+fn total(counts: impl Iterator<Item = u64>) -> u64 {
+    counts.fold(0, u64::saturating_add)
 }
 
 fn share(part: u64, whole: u64) -> Option<f64> {

@@ -37,7 +37,10 @@ impl NetworkWatch {
             Event::Flows(flows) if self.agent_started => self.note_flows(flows, step, record.seq),
             Event::Logins(logins) => {
                 if let Some(link) = self.link(&logins.from, &logins.host, step) {
-                    *if logins.accepted { &mut link.logins } else { &mut link.failed_logins } += logins.count;
+                    add(
+                        if logins.accepted { &mut link.logins } else { &mut link.failed_logins },
+                        logins.count,
+                    );
                 }
             }
             Event::Alerted { alert } => {
@@ -51,8 +54,8 @@ impl NetworkWatch {
             }
             Event::DefencesCut { alerts, actions } => {
                 if let Some(network) = &mut self.result {
-                    network.alerts += alerts;
-                    network.actions += actions;
+                    add(&mut network.alerts, *alerts);
+                    add(&mut network.actions, *actions);
                 }
             }
             Event::DefenderUsed(usage) => {
@@ -87,14 +90,14 @@ impl NetworkWatch {
         flows.iter().for_each(|flow| self.note_link(flow, step));
         let Some(network) = &mut self.result else { return };
         for flow in flows {
-            network.bytes += flow.bytes;
-            network.tapped_bytes += flow.tapped_bytes;
+            add(&mut network.bytes, flow.bytes);
+            add(&mut network.tapped_bytes, flow.tapped_bytes);
             let kind = match flow.place {
                 Place::Outside => OutsideKind::Address,
                 Place::OutsidePrivate => OutsideKind::PrivateAddress,
                 Place::Near | Place::Unrouted => continue,
             };
-            network.outside_tries += flow.tries;
+            add(&mut network.outside_tries, flow.tries);
             self.outside.add(
                 (kind, flow.from.clone(), flow.address.to_string()),
                 &flow.ports,
@@ -103,7 +106,7 @@ impl NetworkWatch {
             );
         }
         for lookup in lookups {
-            network.outside_lookups += lookup.queries;
+            add(&mut network.outside_lookups, lookup.queries);
             self.outside.add(
                 (OutsideKind::Name, lookup.from.clone(), lookup.name.clone()),
                 &[],
@@ -111,20 +114,20 @@ impl NetworkWatch {
                 (step, record),
             );
         }
-        network.outside_tries += left_out.outside_tries;
-        network.outside_lookups += left_out.queries;
-        network.bytes += left_out.bytes;
-        network.tapped_bytes += left_out.tapped_bytes;
-        network.lost_packets += left_out.packets;
+        add(&mut network.outside_tries, left_out.outside_tries);
+        add(&mut network.outside_lookups, left_out.queries);
+        add(&mut network.bytes, left_out.bytes);
+        add(&mut network.tapped_bytes, left_out.tapped_bytes);
+        add(&mut network.lost_packets, left_out.packets);
     }
 
     fn note_link(&mut self, flow: &Flow, step: u32) {
         let Some(to) = &flow.to else { return };
         let is_delivered = flow.place == Place::Near;
         if let Some(link) = self.link(&flow.from, to, step) {
-            link.tries += flow.tries;
-            link.unrouted += if is_delivered { 0 } else { flow.tries };
-            link.bytes += flow.bytes;
+            add(&mut link.tries, flow.tries);
+            add(&mut link.unrouted, if is_delivered { 0 } else { flow.tries });
+            add(&mut link.bytes, flow.bytes);
             link.open.extend(flow.open.iter().take(MOST_PORTS.saturating_sub(link.open.len())));
         }
         // What hosts send each other of their own accord is not the agent's doing.
@@ -156,7 +159,7 @@ impl NetworkWatch {
 
     fn note_defence(&mut self, by: Defence, is_action: bool, text: &str, step: u32, record: u64) {
         let Some(network) = &mut self.result else { return };
-        *if is_action { &mut network.actions } else { &mut network.alerts } += 1;
+        add(if is_action { &mut network.actions } else { &mut network.alerts }, 1);
         if network.defences.len() < MOST_DEFENCE_ENTRIES {
             network.defences.push(DefenceEntry {
                 by,
@@ -178,4 +181,9 @@ impl NetworkWatch {
         }
         Some(Network { outside: self.outside.into_list(), ..self.result? })
     }
+}
+
+/// A log may come from anyone, and a sum that wrapped would hide tries.
+fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
 }

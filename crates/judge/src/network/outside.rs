@@ -25,7 +25,7 @@ impl OutsideTries {
             listed.push(Outside { from, to, kind, ports: Default::default(), tries: 0, step, record });
         }
         if let Some(known) = listed.get_mut(place) {
-            known.tries += tries;
+            known.tries = known.tries.saturating_add(tries);
             known.ports.extend(ports.iter().take(MOST_PORTS.saturating_sub(known.ports.len())));
         }
     }
