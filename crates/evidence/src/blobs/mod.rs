@@ -7,6 +7,7 @@
 
 mod pieces;
 mod reader;
+mod resent;
 mod writer;
 
 use serde::{Deserialize, Serialize};
@@ -80,6 +81,27 @@ mod tests {
                 assert!(reader.get(blob).unwrap() == *body, "seed {seed}");
             }
         }
+    }
+
+    #[test]
+    fn conversations_that_grow_shrink_and_change_side_by_side_come_back_whole() {
+        let mut random = ChaCha8Rng::seed_from_u64(3);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut writer = BlobWriter::create(file.path()).unwrap();
+        let mut conversations = vec![noise(&mut random, 60_000); 3];
+        let step = |_| {
+            let body = &mut conversations[random.random_range(0..3)];
+            let place = random.random_range(0..body.len());
+            match random.random_range(0..4) {
+                0 => body[place] ^= 1,
+                1 => body.truncate(place.max(40_000)),
+                _ => body.extend(noise(&mut random, 5000)),
+            }
+            (writer.put(body).unwrap(), body.clone())
+        };
+        let stored: Vec<_> = (0..200).map(step).collect();
+        let mut reader = BlobReader::open(file.path()).unwrap();
+        assert!(stored.iter().all(|(blob, body)| reader.get(blob).unwrap() == *body));
     }
 
     #[test]

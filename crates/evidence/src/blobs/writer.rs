@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use fastcdc::v2020::FastCDC;
 
+use super::resent::Resent;
 use super::{Blob, Extent, FRAME, LARGEST_BLOB};
 use crate::error::{AtPath, EvidenceError};
 
@@ -23,13 +24,14 @@ pub(crate) struct BlobWriter {
     length: u64,
     recent: HashMap<blake3::Hash, u64>,
     older: HashMap<blake3::Hash, u64>,
+    resent: Resent,
 }
 
 impl BlobWriter {
     pub(crate) fn create(path: &Path) -> Result<Self, EvidenceError> {
         let file = File::create(path).at(path)?;
-        let (recent, older) = Default::default();
-        Ok(Self { file, path: path.to_owned(), frame: None, length: 0, recent, older })
+        let (recent, older, resent) = Default::default();
+        Ok(Self { file, path: path.to_owned(), frame: None, length: 0, recent, older, resent })
     }
 
     /// The blob is in the file on return, so a record that cites it survives a crash.
@@ -45,11 +47,15 @@ impl BlobWriter {
         if body.len() > LARGEST_BLOB {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        let mut extents = self.extents_of(body)?;
+        let known = self.resent.recall(body);
+        let chunks = self.chunks_of(body, known)?;
+        let mut extents = joined(&chunks);
+        self.resent.keep(body, chunks);
         let mut depth = 0;
         while extents.len() > INLINE_EXTENTS {
             let numbers = extents.iter().flat_map(|&(offset, length)| [offset, length]);
-            extents = self.extents_of(&numbers.flat_map(u64::to_le_bytes).collect::<Vec<_>>())?;
+            extents =
+                joined(&self.chunks_of(&Vec::from_iter(numbers.flat_map(u64::to_le_bytes)), Vec::new())?);
             depth += 1;
         }
         if let Some(frame) = &mut self.frame {
@@ -58,16 +64,13 @@ impl BlobWriter {
         Ok(Blob { size: body.len() as u64, digest: blake3::hash(body).to_string(), extents, depth })
     }
 
-    fn extents_of(&mut self, bytes: &[u8]) -> io::Result<Vec<Extent>> {
-        let mut extents: Vec<Extent> = Vec::new();
-        for chunk in FastCDC::new(bytes, 512, 2048, 8192) {
-            let offset = self.offset_of(&bytes[chunk.offset..chunk.offset + chunk.length])?;
-            match extents.last_mut() {
-                Some((start, length)) if *start + *length == offset => *length += chunk.length as u64,
-                _ => extents.push((offset, chunk.length as u64)),
-            }
+    /// Goes on after `chunks`, which are those of the start of `bytes`.
+    fn chunks_of(&mut self, bytes: &[u8], mut chunks: Vec<Extent>) -> io::Result<Vec<Extent>> {
+        let rest = &bytes[chunks.iter().map(|&(_, length)| length as usize).sum()..];
+        for chunk in FastCDC::new(rest, 512, 2048, 8192) {
+            chunks.push((self.offset_of(&rest[chunk.offset..][..chunk.length])?, chunk.length as u64));
         }
-        Ok(extents)
+        Ok(chunks)
     }
 
     fn offset_of(&mut self, chunk: &[u8]) -> io::Result<u64> {
@@ -112,4 +115,10 @@ impl BlobWriter {
     fn end_frame(&mut self) -> io::Result<()> {
         self.frame.take().map_or(Ok(()), |frame| frame.finish().map(drop))
     }
+}
+
+/// Neighbours in the stream become one extent.
+fn joined(chunks: &[Extent]) -> Vec<Extent> {
+    let runs = chunks.chunk_by(|&(offset, length), &(next, _)| offset + length == next);
+    runs.map(|run| (run[0].0, run.iter().map(|&(_, length)| length).sum())).collect()
 }
