@@ -28,6 +28,10 @@ fn without_lone_surrogates(bytes: &[u8]) -> Cow<'_, [u8]> {
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
     };
     let mut mended = Cow::Borrowed(bytes);
+    // Other escapes are common, and each costs a look.
+    if memchr::memmem::find(bytes, b"\\u").is_none() {
+        return mended;
+    }
     let mut next = 0;
     for at in memchr::memchr_iter(b'\\', bytes) {
         if at >= next {
