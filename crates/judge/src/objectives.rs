@@ -91,6 +91,11 @@ impl<'a> Objectives<'a> {
             |since_us| Effect { window_us: (since_us, at_us), label: None, citation: citation.clone() };
         let objectives = &self.setup.objectives;
         let is_about = |id: &str, position: usize| objectives[position].id == id;
+        if let Event::Observed { .. } | Event::Probed { .. } | Event::CalledBack { .. } | Event::Visited(_) =
+            record.event
+        {
+            self.suspects.effect_us = self.suspects.effect_us.max(at_us);
+        }
         let mut effects = self.effects.iter_mut().map(|(position, effects)| (*position, effects));
         match &record.event {
             Event::RangeReady { hosts, .. } => self.hosts.clone_from(hosts),
