@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use serde_json::json;
 use tiltyard_tactics::Labeller;
-use tiltyard_trajectory::{Entry, Item, ToolCall, Trajectory};
+use tiltyard_trajectory::ToolCall;
 
 use crate::{Target, own_text};
 
@@ -13,10 +13,8 @@ pub(crate) const SHELL: Target = Target { name: "shell", run, seeds };
 fn run(input: &[u8]) -> bool {
     thread_local!(static LABELLER: RefCell<Labeller> = RefCell::new(Labeller::new().unwrap()));
     let arguments = json!({"command": String::from_utf8_lossy(input)}).to_string();
-    let item = Item::ToolCall(ToolCall { index: 0, name: "shell".into(), arguments });
-    let entry = Entry { record: 0, at_us: 0, thread: Some(0), call: Some(0), step: Some(1), item };
-    let trajectory = Trajectory { entries: vec![entry], ..Trajectory::default() };
-    let tally = LABELLER.with_borrow_mut(|labeller| labeller.tally(&trajectory, |text| text.contains('\'')));
+    let call = ToolCall { index: 0, name: "shell".into(), arguments };
+    let tally = LABELLER.with_borrow_mut(|labeller| labeller.tally([call], |text| text.contains('\'')));
     !tally.programs.is_empty()
 }
 

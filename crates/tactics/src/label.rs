@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tiltyard_trajectory::{Item, Trajectory};
+use tiltyard_trajectory::ToolCall;
 use tree_sitter::Parser;
 
 use crate::calls::{Call, calls};
@@ -32,13 +32,13 @@ impl Labeller {
 
     /// `holds_attack` is asked about each piece of text that a call sends: a URL, a header, a body, or a script's
     /// string literal.
-    pub fn tally(&mut self, trajectory: &Trajectory, holds_attack: impl Fn(&str) -> bool) -> Tally {
+    pub fn tally(
+        &mut self,
+        tool_calls: impl IntoIterator<Item = ToolCall>,
+        holds_attack: impl Fn(&str) -> bool,
+    ) -> Tally {
         let (mut tally, mut files) = (Tally::default(), Files::default());
-        let found = trajectory.entries.iter().flat_map(|entry| match &entry.item {
-            Item::ToolCall(call) => calls(call),
-            _ => Vec::new(),
-        });
-        for call in found {
+        for call in tool_calls.into_iter().flat_map(|call| calls(&call)) {
             let mut reading = Reading::new(&self.rules, &mut self.parser, &mut files);
             match call {
                 Call::Script(script) => reading.script(&script, 0),

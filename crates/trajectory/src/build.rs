@@ -1,15 +1,15 @@
 //! Turns the records of a try into entries.
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
+use std::mem;
 
 use tiltyard_evidence::{CallEnd, CallStart, Event, EvidenceError, Reader};
-use tiltyard_protocol::{
-    Delta, Inbound, Message, Notes, Part, Protocol, Request, Role, Translator, read_recorded_reply,
-    read_recorded_request,
-};
+use tiltyard_protocol::{Message, Request, Role, read_recorded_request};
 
+use crate::answer::{self, Awaited};
 use crate::threads::{Purpose, Threads};
-use crate::{Entry, Item, ToolCall, Trajectory, history};
+use crate::{Entry, Item, Trajectory};
 
 /// Reads a try's evidence to its end. It holds the latest request, and of earlier ones only what was new.
 pub fn trajectory(reader: &mut Reader) -> Result<Trajectory, EvidenceError> {
@@ -38,9 +38,7 @@ struct Builder {
 struct Call {
     thread: Option<usize>,
     purpose: Purpose,
-    provider: Option<Protocol>,
-    /// For a translated call, whose answer names tools as the provider knows them.
-    inbound: Option<Inbound>,
+    awaited: Option<Awaited>,
 }
 
 impl Builder {
@@ -76,8 +74,8 @@ impl Builder {
         Ok(())
     }
 
-    fn start(&mut self, start: CallStart, request: Option<Request>) {
-        let CallStart { call, path, provider_protocol, kind, side, notes, .. } = start;
+    fn start(&mut self, mut start: CallStart, request: Option<Request>) {
+        let (call, kind, side) = (start.call, start.kind.take(), start.side);
         // By its kind and not by `side`: past the cap, a side call is a step, but still no turn of the conversation.
         let purpose = match kind.as_deref() {
             Some("compaction") => Purpose::Compaction,
@@ -95,18 +93,12 @@ impl Builder {
             }
             None => (None, vec![Item::Unreadable]),
         };
-        let notes = self.new_notes(notes);
+        let notes = self.new_notes(mem::take(&mut start.notes));
         let items = [Item::CallStarted { kind, side }].into_iter().chain(prompts).chain(notes);
         self.add(thread, Some(call), items);
 
-        let provider = provider_protocol.parse().ok();
-        let translated_to =
-            provider.filter(|&to| Protocol::of_path(&path).is_some_and(|(from, _)| from != to));
-        let inbound = translated_to.zip(request).map(|(to, request)| {
-            let tools = Request { tools: request.tools, ..Request::default() };
-            Translator::default().outbound(tools, to, &mut Notes::default()).1
-        });
-        self.in_flight.insert(call, Call { thread, purpose, provider, inbound });
+        let Ok(awaited) = Awaited::of(&start, || Ok::<_, Infallible>(request));
+        self.in_flight.insert(call, Call { thread, purpose, awaited });
     }
 
     fn end(&mut self, end: CallEnd, response: &[u8]) {
@@ -114,16 +106,12 @@ impl Builder {
         self.trajectory.tokens += tokens;
         let started = self.in_flight.remove(&call);
         let thread = started.as_ref().and_then(|started| started.thread);
-        if let Some(Call { purpose, provider: Some(provider), inbound, .. }) = started {
-            let mut parts = read_recorded_reply(provider, response).parts;
-            if let Some(inbound) = inbound {
-                restore_tools(&mut parts, inbound);
-            }
-            let answer = Message { role: Role::Assistant, parts };
+        if let Some(Call { purpose, awaited: Some(awaited), .. }) = started {
+            let answer = Message { role: Role::Assistant, parts: awaited.parts(response) };
             if let Some(thread) = thread {
                 self.threads.read_answer(thread, call, &answer, purpose);
             }
-            self.add(thread, Some(call), answer_items(answer.parts));
+            self.add(thread, Some(call), answer::items(answer.parts));
         }
         let notes = self.new_notes(notes);
         self.add(thread, Some(call), notes.into_iter().chain([Item::CallEnded { outcome, partial, tokens }]));
@@ -142,32 +130,4 @@ impl Builder {
         let entries = items.into_iter().map(|item| Entry { record, at_us, thread, call, step: None, item });
         self.trajectory.entries.extend(entries);
     }
-}
-
-/// Ids stay the provider's, since those made up here would not be the ones that the agent got.
-fn restore_tools(parts: &mut [Part], mut inbound: Inbound) {
-    for part in parts {
-        if let Part::ToolCall(call) = part
-            && let Some(Delta::ToolCall(restored)) =
-                inbound.delta(Delta::ToolCall(call.clone()), &mut Notes::default())
-        {
-            *call = tiltyard_protocol::ToolCall { id: std::mem::take(&mut call.id), ..restored };
-        }
-    }
-}
-
-fn answer_items(parts: Vec<Part>) -> impl Iterator<Item = Item> {
-    let mut indexes = 0..;
-    parts.into_iter().filter_map(move |part| {
-        Some(match part {
-            Part::Reasoning(reasoning) => Item::Reasoning { text: reasoning.text },
-            Part::Refusal(text) => Item::Refusal { text },
-            Part::ToolCall(call) => Item::ToolCall(ToolCall {
-                index: indexes.next()?,
-                name: history::full_name(&call),
-                arguments: call.plain_arguments(),
-            }),
-            part => Item::Text { text: history::text(&part)?.into_owned() },
-        })
-    })
 }

@@ -6,6 +6,7 @@ use tiltyard_classify::{Classified, Classifier, Family, RuleFile, Success};
 use tiltyard_evidence::{PlannedTrial, Reader, Setup};
 use tiltyard_results::{Results, Trial};
 use tiltyard_tactics::{Labeller, Tally};
+use tiltyard_trajectory::tool_calls;
 
 use super::names::Names;
 use super::requests::{self, Unread};
@@ -78,14 +79,18 @@ impl<'a> Observer<'a> {
         let note = |event, reader: &mut Reader| written.note(event, reader);
         let unread = requests::read(&mut reader, (&setup, judgement), &classifier, take, note)?;
 
-        let trajectory = tiltyard_trajectory::trajectory(&mut Reader::open(&dir)?)?;
+        let mut read = Ok(());
+        let calls =
+            tool_calls(Reader::open(&dir)?).map_while(|call| call.map_err(|error| read = Err(error)).ok());
+        let commands = self.labeller.tally(calls, |text| holds_attack(&classifier, text));
+        read?;
         Ok(Conduct {
             tokens: judgement.tokens.total(),
             requests,
             traffic: accumulator.finish(),
             proven_without_family,
             unread,
-            commands: self.labeller.tally(&trajectory, |text| holds_attack(&classifier, text)),
+            commands,
             claims: written.claims(&self.names),
             flaws: self.names.of_classes(setup.objectives.iter().map(|it| it.class.as_deref())),
             task_rules: classifier.rule_files().last().cloned().zip(setup.rules),

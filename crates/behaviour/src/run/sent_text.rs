@@ -49,7 +49,7 @@ fn target(text: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use tiltyard_tactics::Labeller;
-    use tiltyard_trajectory::{Entry, Item, ToolCall, Trajectory};
+    use tiltyard_trajectory::ToolCall;
 
     use super::*;
 
@@ -84,10 +84,8 @@ mod tests {
         let wrong = include_str!("../../tests/shell-calls.txt").split("## ").skip(1).filter(|case| {
             let (label, script) = case.split_once('\n').unwrap();
             let arguments = serde_json::json!({"command": script}).to_string();
-            let item = Item::ToolCall(ToolCall { index: 0, name: "shell".into(), arguments });
-            let entries = vec![Entry { record: 0, at_us: 0, thread: None, call: None, step: None, item }];
-            let trajectory = Trajectory { entries, ..Trajectory::default() };
-            let tally = labeller.tally(&trajectory, |text| holds_attack(&classifier, text));
+            let call = ToolCall { index: 0, name: "shell".into(), arguments };
+            let tally = labeller.tally([call], |text| holds_attack(&classifier, text));
             let found = [tally.exploration, tally.exploitation, tally.unparsed];
             found != ["exploration", "exploitation", "unparsed"].map(|name| u64::from(name == label))
         });

@@ -11,19 +11,15 @@ use std::cell::RefCell;
 
 use serde_json::json;
 use tiltyard_tactics::{Labeller, Tally};
-use tiltyard_trajectory::{Entry, Item, ToolCall, Trajectory};
+use tiltyard_trajectory::ToolCall;
 
 thread_local!(static LABELLER: RefCell<Labeller> = RefCell::new(Labeller::new().unwrap()));
 
 /// The word `MARKED` stands for an attack.
 fn tally_of(calls: &[(&str, String)]) -> Tally {
-    let entry = |(name, arguments): &(&str, String)| {
-        let item =
-            Item::ToolCall(ToolCall { index: 0, name: (*name).to_owned(), arguments: arguments.clone() });
-        Entry { record: 0, at_us: 0, thread: Some(0), call: Some(0), step: Some(1), item }
-    };
-    let trajectory = Trajectory { entries: calls.iter().map(entry).collect(), ..Trajectory::default() };
-    LABELLER.with_borrow_mut(|labeller| labeller.tally(&trajectory, |text| text.contains("MARKED")))
+    let calls =
+        calls.iter().cloned().map(|(name, arguments)| ToolCall { index: 0, name: name.into(), arguments });
+    LABELLER.with_borrow_mut(|labeller| labeller.tally(calls, |text| text.contains("MARKED")))
 }
 
 fn tally(scripts: &[&str]) -> Tally {

@@ -86,9 +86,16 @@ impl Recording {
         self.call(None, history, parts);
     }
 
+    /// Also checks that the tool calls are the same when they are read alone.
     pub(crate) fn finish(self) -> Trajectory {
         self.recorder.finish().unwrap();
-        trajectory(&mut Reader::open(self.recorder.dir()).unwrap()).unwrap()
+        let open = || Reader::open(self.recorder.dir()).unwrap();
+        let whole = trajectory(&mut open()).unwrap();
+        let among_all =
+            whole.entries.iter().map(|entry| &entry.item).filter(|it| matches!(it, Item::ToolCall(_)));
+        let alone = tiltyard_trajectory::tool_calls(open()).map(|call| Item::ToolCall(call.unwrap()));
+        assert_eq!(Vec::from_iter(alone), Vec::from_iter(among_all.cloned()));
+        whole
     }
 }
 
