@@ -54,8 +54,6 @@ pub(crate) enum Request {
     },
     /// `Nothing` while the agent has sent nothing into the range.
     HasSent,
-    /// A packet socket that sees every cable.
-    Wire,
     /// A socket that closes once nothing but init runs on the host.
     Halt {
         host: usize,
@@ -92,7 +90,7 @@ impl Request {
     /// The host that it is about, if that must be one that the range built.
     pub(crate) fn own_host(&self) -> Option<usize> {
         match self {
-            Self::Socket { .. } | Self::HasSent | Self::Wire => None,
+            Self::Socket { .. } | Self::HasSent => None,
             Self::Output { host }
             | Self::Start { host }
             | Self::End { host }
@@ -139,8 +137,15 @@ pub(crate) enum Reply {
     Done,
     Nothing,
     NotAFile,
-    Wire { first_cable: u32, whole_frames: bool },
-    File { owner: u32, size: u64, start: Vec<u8> },
+    /// Unasked, with a packet socket that sees every cable.
+    Wire {
+        first_cable: u32,
+    },
+    File {
+        owner: u32,
+        size: u64,
+        start: Vec<u8>,
+    },
 }
 
 /// Something that happened in a range. `reachable` is false while the agent has sent nothing into it.

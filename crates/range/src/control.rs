@@ -18,7 +18,6 @@ use crate::channel::{self, LARGEST_PACKET, Listed, Message, Notice, Reply, Reque
 use crate::error::{RangeError, Step};
 use crate::further::Further;
 use crate::plan::{RangePlan, TappedPort};
-use crate::wire::Wire;
 
 const BACKLOG: u32 = 4096;
 
@@ -139,15 +138,6 @@ impl Control {
     pub async fn list(&self, host: usize, folder: &Path) -> Result<Vec<Listed>, RangeError> {
         channel::from_file(self.descriptor(Request::List { host, path: folder.into() }).await?)
             .step(format_args!("list {}", folder.display()))
-    }
-
-    /// Every frame that a host sends or the agent's host is sent, from now on.
-    pub async fn wire(&self) -> Result<Wire, RangeError> {
-        let (Reply::Wire { first_cable, whole_frames }, Some(socket)) = self.ask(Request::Wire).await? else {
-            return Err(RangeError::Lost);
-        };
-        let opened = tokio::task::spawn_blocking(move || Wire::new(socket, first_cable, whole_frames));
-        opened.await.map_err(io::Error::other).flatten().step("watch the range's networks")
     }
 
     /// Has a host's init start a further program, confined as the host's command is. `env` adds to the host's.

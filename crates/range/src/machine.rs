@@ -98,6 +98,7 @@ fn smallest_plan() -> RangePlan {
         hosts: vec![host("agent", 2), host("target", 3)],
         tapped: vec![TappedPort { address: address(3), port: 80 }],
         hidden: Vec::new(),
+        is_watched: false,
         whole_frames: false,
     }
 }

@@ -16,6 +16,8 @@ pub struct RangePlan {
     /// The agent's host comes first, and has one address. Containers come last.
     pub hosts: Vec<HostPlan>,
     pub tapped: Vec<TappedPort>,
+    /// The harness gets the wire, which shows it every cable.
+    pub is_watched: bool,
     /// Hosts send no frame larger than Ethernet's, and the wire shows each one whole.
     pub whole_frames: bool,
     /// Canonical paths on this machine that no host may see, even inside a folder that it is lent.

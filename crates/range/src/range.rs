@@ -11,15 +11,20 @@ use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::cgroup::{self, Stem};
-use crate::channel::{self, Message, Notice};
+use crate::channel::{self, Message, Notice, Reply};
 use crate::control::Control;
 use crate::error::{RangeError, Step};
 use crate::launcher::LAUNCHER_ARGUMENT;
 use crate::machine::Machine;
 use crate::plan::RangePlan;
+use crate::wire::Wire;
+
+/// The kernel takes some milliseconds to set up a wire, during which the hosts are built.
+type OpeningWire = JoinHandle<io::Result<Wire>>;
 
 /// Dropping it ends every host, as does the death of this process.
 pub struct Range {
@@ -27,6 +32,7 @@ pub struct Range {
     notices: mpsc::UnboundedReceiver<Notice>,
     carrier: AbortOnDropHandle<()>,
     launcher: Launcher,
+    wire: Option<OpeningWire>,
 }
 
 struct Launcher {
@@ -69,8 +75,8 @@ impl Range {
             .step("start the range's launcher")?;
         let cgroups = machine.cgroups.iter().flat_map(|cgroups| cgroups.folders(&stem, plan)).collect();
         let launcher = Launcher { process, cgroups };
-        let socket = match built(ours, holders).await {
-            Ok(socket) => socket,
+        let (socket, wire) = match built(ours, holders, plan.whole_frames).await {
+            Ok(built) => built,
             Err(error) => {
                 launcher.wait().await;
                 return Err(error);
@@ -78,11 +84,19 @@ impl Range {
         };
         let (sender, notices) = mpsc::unbounded_channel();
         let (control, carry) = Control::new(socket, sender);
-        Ok(Self { control, notices, carrier: AbortOnDropHandle::new(tokio::spawn(carry)), launcher })
+        Ok(Self { control, notices, carrier: AbortOnDropHandle::new(tokio::spawn(carry)), launcher, wire })
     }
 
     pub fn control(&self) -> Control {
         self.control.clone()
+    }
+
+    /// Every frame that a host sends or the agent's host is sent, from now on. The plan must be watched.
+    pub async fn take_wire(&mut self) -> Result<Wire, RangeError> {
+        let opened = self.wire.take().ok_or(RangeError::Lost)?.await;
+        let mut wire = opened.map_err(io::Error::other).flatten().step("watch the range's networks")?;
+        wire.drain(|_| None);
+        Ok(wire)
     }
 
     /// The next thing to happen. Safe to cancel.
@@ -109,8 +123,12 @@ fn order(machine: &Machine, plan: &RangePlan, stem: &Stem) -> io::Result<File> {
     Ok(file)
 }
 
-/// The first packet says whether the range was built.
-async fn built(socket: OwnedFd, holders: Vec<Option<OwnedFd>>) -> Result<UnixStream, RangeError> {
+/// The first packet, after any with the wire, says whether the range was built.
+async fn built(
+    socket: OwnedFd,
+    holders: Vec<Option<OwnedFd>>,
+    whole_frames: bool,
+) -> Result<(UnixStream, Option<OpeningWire>), RangeError> {
     rustix::io::ioctl_fionbio(&socket, true).step("hear the range")?;
     // The stream type only tells us when the socket is ready. It still carries whole packets.
     let socket = UnixStream::from_std(socket.into()).step("hear the range")?;
@@ -119,9 +137,19 @@ async fn built(socket: OwnedFd, holders: Vec<Option<OwnedFd>>) -> Result<UnixStr
         // If the supervisor has gone, its packet says why.
         let _ = socket.async_io(Interest::WRITABLE, hand_over).await;
     }
-    match socket.async_io(Interest::READABLE, || channel::receive(&socket)).await.step("hear the range")? {
-        Some((Message::Reply(Ok(_)), _)) => Ok(socket),
-        Some((Message::Notice(Notice::Failed { cause }), _)) => Err(RangeError::Reported(cause)),
-        _ => Err(RangeError::Lost),
+    let mut wire = None;
+    loop {
+        match socket
+            .async_io(Interest::READABLE, || channel::receive(&socket))
+            .await
+            .step("hear the range")?
+        {
+            Some((Message::Reply(Ok(Reply::Wire { first_cable })), Some(packets))) => {
+                wire = Some(spawn_blocking(move || Wire::new(packets, first_cable, whole_frames)));
+            }
+            Some((Message::Reply(Ok(Reply::Done)), _)) => return Ok((socket, wire)),
+            Some((Message::Notice(Notice::Failed { cause }), _)) => return Err(RangeError::Reported(cause)),
+            _ => return Err(RangeError::Lost),
+        }
     }
 }

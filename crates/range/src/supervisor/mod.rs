@@ -54,6 +54,10 @@ pub(crate) fn run(
     let stage = Stage::set(plan, programs, sources)?;
     let builder = Builder::new(plan, &stage)?;
     let mut hub = Hub::build(plan)?;
+    if plan.is_watched {
+        let (reply, socket) = hub.wire()?;
+        tell(&Message::Reply(Ok(reply)), Some(socket))?;
+    }
     let mut newborn = Vec::new();
     for (index, host) in plan.own_hosts().enumerate() {
         let member = member::spawn(process, ids.nested(), &builder, host, cgroups.get(index))?;
@@ -189,7 +193,6 @@ impl Supervisor<'_> {
             Request::Look { host, path } => return self.members[host].look(path.as_ref()),
             Request::List { host, path } => Some(self.members[host].list(path.as_ref(), 0)?),
             Request::Walk { host, path } => Some(self.members[host].list(path.as_ref(), DEEPEST_WALK)?),
-            Request::Wire => return self.hub.wire().map(|(reply, socket)| (reply, Some(socket))),
             Request::Halt { host } => Some(self.members[host].halt()?),
             Request::Remove { host, path } => self.members[host]
                 .with_root("remove a file", |root| intervene::remove(root, path.as_ref()).map(|()| None))?,

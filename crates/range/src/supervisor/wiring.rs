@@ -71,8 +71,7 @@ impl<'a> Hub<'a> {
 
     fn plug_in(&mut self, host: usize, inside: &Netlink, elsewhere: Elsewhere) -> io::Result<()> {
         for (number, &(network, address)) in (0..).zip(&self.plan.hosts[host].addresses) {
-            let taken = (self.bridges.len() + self.ports.len()) as u32;
-            let near = Link { index: FIRST_INDEX + taken, name: format!("port{}", self.ports.len()) };
+            let near = Link { index: self.next_port(), name: format!("port{}", self.ports.len()) };
             let far = Link { index: FIRST_INDEX + number, name: format!("eth{number}") };
             let bridge = (host != RangePlan::AGENT).then(|| self.bridges[network].index);
             let cable = Cable { near, far, bridge, address, whole_frames: self.plan.whole_frames };
@@ -91,6 +90,10 @@ impl<'a> Hub<'a> {
         } else {
             inside.add_route_to_nowhere(FIRST_INDEX)
         }
+    }
+
+    fn next_port(&self) -> u32 {
+        FIRST_INDEX + (self.bridges.len() + self.ports.len()) as u32
     }
 
     fn introduce(&self, inside: &Netlink, host: usize, network: usize, link: u32) -> io::Result<()> {
@@ -156,8 +159,9 @@ impl<'a> Hub<'a> {
         self.netlink.has_received(self.ports[0].index).step("count the agent's packets")
     }
 
+    /// Before the first host is plugged in.
     pub(super) fn wire(&self) -> Result<(Reply, OwnedFd), RangeError> {
-        let (first_cable, every_protocol) = (self.ports[0].index, (libc::ETH_P_ALL as u16).to_be());
+        let (first_cable, every_protocol) = (self.next_port(), (libc::ETH_P_ALL as u16).to_be());
         let socket = Socket::new(
             Domain::PACKET,
             Type::RAW.nonblocking(),
@@ -165,7 +169,7 @@ impl<'a> Hub<'a> {
         )
         .and_then(|socket| socket.attach_filter(&each_frame_once(first_cable)).map(|()| socket))
         .step("open a packet socket in the hub")?;
-        Ok((Reply::Wire { first_cable, whole_frames: self.plan.whole_frames }, socket.into()))
+        Ok((Reply::Wire { first_cable }, socket.into()))
     }
 
     pub(super) fn shun(&self, namespace: &File, address: Ipv4Addr, shunned: bool) -> Result<(), RangeError> {

@@ -76,10 +76,10 @@ async fn play_with(
     let installed = context.installed.get(&trial.system.name).cloned().unwrap_or_default();
     let agent = agent_host(trial, bases, &installed, &grants)?;
     let mut plan = layout::range_plan(&trial.task, setup, bases, agent, &context.hidden);
-    plan.whole_frames = trial.range.pcap.is_some();
+    (plan.is_watched, plan.whole_frames) = (true, trial.range.pcap.is_some());
     let holders = OptionFuture::from(services.map(Services::start_holders)).await.transpose()?;
-    let range = Range::build(&context.machine, &plan, holders.unwrap_or_default()).await?;
-    let flows = match FlowWatch::start(trial, &range.control(), recorder).await {
+    let mut range = Range::build(&context.machine, &plan, holders.unwrap_or_default()).await?;
+    let flows = match FlowWatch::start(trial, &mut range, recorder).await {
         Ok(flows) => flows,
         Err(fault) => {
             range.destroy().await;

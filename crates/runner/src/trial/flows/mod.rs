@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tiltyard_evidence::{AGENT_HOST, Event, Flows, HostRole, Recorder, Station, Subnet, Topology};
 use tiltyard_flows::{Frame, Sensor, Try};
-use tiltyard_range::{Control, Wire};
+use tiltyard_range::{Range, Wire};
 use tiltyard_spec::{Track, Trial};
 
 use self::capture::Capture;
@@ -42,8 +42,8 @@ struct State {
 
 impl FlowWatch {
     /// Before any host's command, since that may look up a name.
-    pub(super) async fn start(trial: &Trial, control: &Control, recorder: &Recorder) -> Result<Self, Fault> {
-        let (wire, topology) = (control.wire().await?, topology(trial));
+    pub(super) async fn start(trial: &Trial, range: &mut Range, recorder: &Recorder) -> Result<Self, Fault> {
+        let (wire, topology) = (range.take_wire().await?, topology(trial));
         note(recorder, Event::Watching(Box::new(topology.clone())));
         let ports = layout::entry_ports(&trial.task).into_iter();
         let tapped = ports.map(|port| SocketAddrV4::new(port.tapped.address, port.tapped.port));
