@@ -39,6 +39,7 @@ mod replay;
 mod report;
 mod resume;
 mod review;
+mod scale;
 mod sdks;
 mod serve;
 mod shards;
