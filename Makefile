@@ -24,8 +24,10 @@ faults:
 	FAULTS_SEED=$(SEED) FAULTS_COUNT=$(COUNT) FAULTS_ONLY=$(ONLY) \
 		cargo test --workspace --locked --test cli -- faults::many --ignored --nocapture
 
+# ONLY='peers tap' does only the work whose title holds these words.
 bench: tools
-	cargo bench --workspace --locked --no-fail-fast --bench '*'
+	@scripts/install-peers.sh "$(TOOLS)"
+	cargo bench --workspace --locked --no-fail-fast --bench $(if $(ONLY),programs -- $(ONLY),'*')
 
 fuzz:
 	scripts/fuzz.sh "$(TARGET)/fuzz" $(ONLY)

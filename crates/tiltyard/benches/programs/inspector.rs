@@ -1,8 +1,8 @@
 //! How long the inspector takes to open a huge trial and a huge run. `docs/inspector.md` has the method.
 
-#[path = "../tests/cli/inspector/served.rs"]
+#[path = "../../tests/cli/inspector/served.rs"]
 mod served;
-#[path = "../tests/cli/inspector/written.rs"]
+#[path = "../../tests/cli/inspector/written.rs"]
 mod written;
 
 use std::cell::LazyCell;
@@ -13,13 +13,13 @@ use std::time::Instant;
 
 use self::served::Served;
 use self::written::{CANARY, planned, write_run};
-use super::show_few;
+use crate::table::show_few;
 
 const TRIAL: &str = "run=.&trial=s/t/level-0.default.attempt-1";
 const REPEATS: usize = 5;
 const STEPS: usize = 500;
 
-pub(super) fn rows() {
+pub(crate) fn rows() {
     let folder = tempfile::tempdir().unwrap();
     // Each is written only if one of its rows is asked for.
     let written = |name: &str, write: fn(&Path)| {
