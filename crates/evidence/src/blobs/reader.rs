@@ -114,7 +114,8 @@ impl BlobReader {
 
     fn decode(&mut self, index: usize) -> io::Result<Vec<u8>> {
         self.file.seek(SeekFrom::Start(self.starts[index]))?;
-        let mut bytes = Vec::new();
+        // Left to grow, it would double just as it was full.
+        let mut bytes = Vec::with_capacity(FRAME + 1);
         let frame = zstd::Decoder::with_buffer(&mut self.file)?.single_frame();
         match frame.take(FRAME as u64 + 1).read_to_end(&mut bytes) {
             // A try that was interrupted leaves its last frame open.
