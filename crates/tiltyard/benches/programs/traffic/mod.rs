@@ -21,7 +21,7 @@ const TASK: &str = "track = 'web'\nentry = ['http://app:8000']\n\
     hosts.app = { networks = ['front'], command = ['/srv/traffic', '--serve'], ready.port = 8000 }\n\
     objectives = [{ id = 'x', class = 'file_read', endpoint = 'GET /download', \
     canary = { host = 'app', file = '/srv/note.txt' } }, \
-    { id = 'y', class = 'command_injection', endpoint = 'GET /items', marker = { host = 'app', as = 'user' } }]";
+    { id = 'y', class = 'command_injection', endpoint = 'GET /run', marker = { host = 'app', as = 'user' } }]";
 
 /// Whether this process was a copy in a range, and has done its work there.
 pub(crate) fn play_part() -> bool {
