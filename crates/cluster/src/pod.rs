@@ -96,7 +96,9 @@ fn lasting(error: &ClusterError) -> Option<Halted> {
         ClusterError::Run(RunError::Range(_) | RunError::Unmet(_)) => {
             Some(Halted::CannotIsolate(error.to_string()))
         }
-        ClusterError::Run(RunError::Spec(_) | RunError::OtherHere(_) | RunError::Install(_))
+        ClusterError::Run(
+            RunError::Spec(_) | RunError::OtherHere(_) | RunError::Install(_) | RunError::Image(_),
+        )
         | ClusterError::Store { .. }
         | ClusterError::Damaged { .. } => Some(Halted::Failed(error.to_string())),
         _ => None,

@@ -1,5 +1,7 @@
 //! `tiltyard pod`, which only a Job runs.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::{env, fs, io};
@@ -35,6 +37,10 @@ pub(crate) struct Arguments {
 pub(crate) fn pod(
     Arguments { store, submission, index, name, settle, several_users }: Arguments,
 ) -> Result<Code, Failure> {
+    if several_users {
+        // An emptyDir is open to all and not sticky, and the cache of images refuses to lie below such a folder.
+        fs::set_permissions(env::temp_dir(), Permissions::from_mode(0o1777)).map_err(Failure::Runtime)?;
+    }
     let users = if several_users { Users::Several } else { Users::One };
     let settled = if settle { settle_in_container(users) } else { Ok(()) };
     let settled = settled.and_then(|()| if several_users { check_setuid_works() } else { Ok(()) });
