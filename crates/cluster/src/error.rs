@@ -19,6 +19,12 @@ pub enum ClusterError {
     NoRun(Address),
     #[error("{}: it holds another run than {store} does; use another --out folder or another --store", out.display())]
     OtherRun { out: PathBuf, store: Address },
+    #[error("{}: its result of {trial} is not the one that counts in the store; attach with a new --out folder", out.display())]
+    Diverged { out: PathBuf, trial: String },
+    #[error(
+        "pods of this run are still heard, but this cluster has no Job {0} at work. Check --context, or wait half a minute if it has just ended"
+    )]
+    Elsewhere(String),
     #[error("{0} was written by a later Tiltyard")]
     LaterLayout(Address),
     #[error(

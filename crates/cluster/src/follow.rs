@@ -10,8 +10,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::jobs::JobState;
 use crate::live::Live;
+use crate::mirror::Mirror;
 use crate::records::{Halted, Submission};
-use crate::session::Mirror;
 use crate::troubles::Troubles;
 use crate::{ClusterError, Session};
 
@@ -28,7 +28,7 @@ pub enum Ending {
 
 /// What the watcher has been told.
 #[derive(Default)]
-struct Told {
+pub(crate) struct Told {
     live: HashSet<String>,
     warnings: HashSet<String>,
     /// Since when something has held up every pod.
@@ -38,16 +38,16 @@ struct Told {
 impl Session {
     /// Gathers the run into `out`, and follows its Job if that is still at work.
     pub async fn attach(mut self, out: &Path) -> Result<Ending, ClusterError> {
-        self.latest.as_ref().ok_or_else(|| ClusterError::NoRun(self.store.address.clone()))?;
+        self.submission()?;
         let mut mirror = self.mirror(out).await?;
+        mirror.gathering.await_tries(&self.store.address.to_string())?;
         let ending = self.watcher.stop.run_until_cancelled(self.follow(&mut mirror)).await;
         mirror.gathering.finish().await?;
         ending.unwrap_or(Ok(Ending::Detached))
     }
 
     pub(crate) async fn follow(&self, mirror: &mut Mirror) -> Result<Ending, ClusterError> {
-        let submission =
-            self.latest.as_ref().ok_or_else(|| ClusterError::NoRun(self.store.address.clone()))?;
+        let submission = self.submission()?;
         let mut state = self.job(submission).state().await?;
         let trials = submission.due(&self.store, 0..submission.indexes()).await?;
         mirror.fetch(&self.store, |_, _, _| Ok(())).await?;
@@ -76,6 +76,7 @@ impl Session {
             let pause = (began.elapsed() * PAUSE_PER_LOOK).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             self.show_troubles(submission, &live, &mut told).await?;
             if is_over {
+                mirror.gathering.all_arrived()?;
                 return self.conclude(submission, &mirror.gathering, &trials, state).await.map(Ending::Over);
             }
             sleep(if state == JobState::Active { pause } else { SHORTEST_PAUSE }).await;
@@ -133,7 +134,7 @@ impl Session {
         }
     }
 
-    fn warn_once(&self, text: String, told: &mut Told) {
+    pub(crate) fn warn_once(&self, text: String, told: &mut Told) {
         if !told.warnings.contains(&text) {
             (self.watcher.reporter)(Progress::Warned { text: &text });
             told.warnings.insert(text);

@@ -11,6 +11,7 @@ mod jobs;
 mod limits;
 mod live;
 mod manifest;
+mod mirror;
 mod needs;
 mod pod;
 mod records;

@@ -2,7 +2,7 @@
 //!
 //! What a call holds is a lease, which its pod renews. While the store is down, no call starts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tiltyard_gateway::{Account, Arbiter, Bill, Hold, Pace, Reservation, SpendCap, Turn};
 use tiltyard_runner::{Progress, Reporter};
 use tokio::sync::oneshot;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use crate::ClusterError;
@@ -30,6 +30,8 @@ pub(crate) struct Limits {
     store: Store,
     place: usize,
     reporter: Reporter,
+    /// The record of which members of pools have answered a pod of this Job, and what it held at the start.
+    answered: (String, BTreeSet<String>),
     /// A caller may give up at any time, so each lease has a task that sees it through.
     leases: TaskTracker,
 }
@@ -62,22 +64,22 @@ impl Spend {
     /// `None` while it is in doubt.
     fn reserve(&mut self, id: &str, model: &str, most: u64, now: SystemTime) -> Option<bool> {
         // A pod that vanished may have been billed for all that it reserved.
-        for (_, (hold, _)) in self.open.extract_if(.., |_, (_, until)| *until < now) {
+        for (_, (hold, _)) in self.open.extract_if(.., |other, (_, until)| *until < now && other != id) {
             self.account.settle(hold, Bill::FORFEIT);
         }
-        if !self.open.contains_key(id) {
-            if self.account.is_spent() {
-                return Some(false);
-            }
-            self.open.insert(id.to_owned(), (self.account.reserve(model, most)?, now + LEASE));
-        }
+        let hold = match self.open.remove(id) {
+            Some((hold, _)) => hold,
+            None if self.account.is_spent() => return Some(false),
+            None => self.account.reserve(model, most)?,
+        };
+        self.open.insert(id.to_owned(), (hold, now + LEASE));
         Some(true)
     }
 }
 
 impl Slot {
     fn take(&mut self, id: &str, is_held: bool, spacing: Duration, now: SystemTime) -> bool {
-        if self.held_until.max(self.next_start).is_none_or(|free_at| free_at <= now) {
+        if self.holder == id || self.held_until.max(self.next_start).is_none_or(|free_at| free_at <= now) {
             *self = Self {
                 holder: id.to_owned(),
                 held_until: is_held.then(|| now + LEASE),
@@ -89,8 +91,15 @@ impl Slot {
 }
 
 impl Limits {
-    pub(crate) fn new(store: Store, place: usize, reporter: Reporter) -> Self {
-        Self { store, place, reporter, leases: TaskTracker::new() }
+    pub(crate) async fn new(
+        store: Store,
+        job: &str,
+        place: usize,
+        reporter: Reporter,
+    ) -> Result<Self, ClusterError> {
+        let key = format!("jobs/{job}/answered.json");
+        let known = store.read(&key).await?.unwrap_or_default();
+        Ok(Self { store, place, reporter, answered: (key, known), leases: TaskTracker::new() })
     }
 
     /// Waits until every lease is given back.
@@ -104,7 +113,7 @@ impl Limits {
         let (id, mut pause) = (new_id(), Pause::up_to(LONGEST_PAUSE));
         loop {
             match self
-                .change(SPEND, |spend: &mut Spend| spend.reserve(&id, &model, most, SystemTime::now()))
+                .take_lease(SPEND, |spend: &mut Spend| spend.reserve(&id, &model, most, SystemTime::now()))
                 .await
             {
                 Some(true) => break,
@@ -133,7 +142,7 @@ impl Limits {
             for slot in (first..slots).chain(0..first).take(4) {
                 let key = format!("limits/models/{}/{slot}.json", pace.name);
                 if self
-                    .change(&key, |slot: &mut Slot| {
+                    .take_lease(&key, |slot: &mut Slot| {
                         slot.take(&id, is_held, pace.spacing * slots, SystemTime::now())
                     })
                     .await
@@ -154,6 +163,20 @@ impl Limits {
         if is_held {
             self.renew_until(ended, &key, |slot| hold_until(slot, Some(lease_end()))).await;
             self.change(&key, |slot| hold_until(slot, None)).await;
+        }
+    }
+
+    /// An answer that was long in coming, as after an outage, may grant a lease that has ended. So it asks again.
+    async fn take_lease<T, R>(&self, key: &str, take: impl Fn(&mut T) -> R) -> R
+    where
+        T: Default + Serialize + DeserializeOwned,
+    {
+        loop {
+            let asked_at = Instant::now();
+            let answer = self.change(key, &take).await;
+            if asked_at.elapsed() < LEASE - HEARTBEAT * 2 {
+                return answer;
+            }
         }
     }
 
@@ -192,6 +215,17 @@ impl Limits {
 impl Arbiter for Limits {
     fn place(&self) -> usize {
         self.place
+    }
+
+    fn has_answered(&self, member: &str) -> bool {
+        self.answered.1.contains(member)
+    }
+
+    fn note_answer(&self, member: &str) {
+        let (own, member) = (self.clone(), member.to_owned());
+        self.leases.spawn(async move {
+            own.change(&own.answered.0, |all: &mut BTreeSet<_>| all.insert(member.clone())).await
+        });
     }
 
     fn turn(&self, pace: &Pace) -> BoxFuture<'_, Turn> {

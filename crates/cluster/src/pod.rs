@@ -84,8 +84,9 @@ impl Pod {
 
     async fn begin(&self) -> Result<Shift<'_>, ClusterError> {
         let store = Store::open(&self.store)?.patient(Arc::clone(&self.reporter));
-        let submission = store.require(&Submission::key(self.submission)).await?;
-        let limits = Limits::new(store.clone(), self.index, Arc::clone(&self.reporter));
+        let submission: Submission = store.require(&Submission::key(self.submission)).await?;
+        let limits =
+            Limits::new(store.clone(), &submission.job, self.index, Arc::clone(&self.reporter)).await?;
         Ok(Shift { pod: self, store, submission, limits, steps: Arc::default() })
     }
 }

@@ -1,23 +1,22 @@
 //! A client's hold on one run: its place in the store, the cluster, and the folder that the tries are gathered in.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use tiltyard_evidence::{LEDGER_FILE, Plan, Run, timestamp};
-use tiltyard_judge::Judgement;
-use tiltyard_runner::{Gathering, Joined, Reporter};
+use tiltyard_runner::{Gathering, Reporter};
 use tokio::task::block_in_place;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::follow::Told;
 use crate::jobs::{JobHandle, JobState, Jobs};
 use crate::live::Live;
+use crate::mirror::Mirror;
 use crate::records::{IDENTITY, Identity, LAYOUT, Submission};
 use crate::store::Store;
-use crate::tries::{self, Published};
+use crate::troubles::silent_pods;
 use crate::{Address, ClusterError};
 
 /// Whoever waits for a run.
@@ -35,14 +34,6 @@ pub struct Session {
     pub(crate) watcher: Watcher,
     identity: Option<Identity>,
     pub(crate) latest: Option<Submission>,
-}
-
-/// The run's folder, and how much of the store it holds.
-pub(crate) struct Mirror {
-    pub(crate) gathering: Gathering,
-    /// The keys of the published tries that have been seen, and their seals.
-    keys: HashSet<String>,
-    seals: HashSet<String>,
 }
 
 impl Session {
@@ -64,16 +55,33 @@ impl Session {
 
     /// Deletes the Job, and waits until its pods have published their tries. False if none was running.
     pub async fn cancel(&self) -> Result<bool, ClusterError> {
-        let job =
-            self.job(self.latest.as_ref().ok_or_else(|| ClusterError::NoRun(self.store.address.clone()))?);
-        if job.state().await? != JobState::Active {
+        let submission = self.submission()?;
+        let (job, mut told) = (self.job(submission), Told::default());
+        if !self.is_at_work(submission).await? {
             return Ok(false);
         }
         job.delete().await?;
         while job.state().await? == JobState::Active {
-            sleep(Duration::from_millis(500)).await;
+            let silent = silent_pods(&job.pods().await?, &Live::list(&self.store, None).await?);
+            silent.into_iter().for_each(|text| self.warn_once(text, &mut told));
+            sleep(Duration::from_secs(1)).await;
         }
         Ok(true)
+    }
+
+    pub(crate) fn submission(&self) -> Result<&Submission, ClusterError> {
+        self.latest.as_ref().ok_or_else(|| ClusterError::NoRun(self.store.address.clone()))
+    }
+
+    /// In the wrong cluster a Job seems to be over, and only its pods say otherwise.
+    pub(crate) async fn is_at_work(&self, submission: &Submission) -> Result<bool, ClusterError> {
+        match self.job(submission).state().await? {
+            JobState::Active => Ok(true),
+            _ if Live::list(&self.store, None).await?.iter().any(Live::is_heard) => {
+                Err(ClusterError::Elsewhere(submission.job.clone()))
+            }
+            _ => Ok(false),
+        }
     }
 
     pub(crate) fn job<'a>(&'a self, submission: &'a Submission) -> JobHandle<'a> {
@@ -109,65 +117,6 @@ impl Session {
             }
         }
         self.store = self.store.clone().patient(Arc::clone(&self.watcher.reporter));
-        Ok(Mirror { gathering, keys: HashSet::new(), seals: HashSet::new() })
-    }
-}
-
-impl Mirror {
-    /// Adds the published tries that the folder lacks, each trial's in their order.
-    pub(crate) async fn fetch(
-        &mut self,
-        store: &Store,
-        mut joined: impl FnMut(&Gathering, &str, Joined) -> Result<(), ClusterError>,
-    ) -> Result<(), ClusterError> {
-        let listed = store.list(tries::FOLDER).await?.into_iter().map(|meta| String::from(meta.location));
-        let new: Vec<_> = listed.filter(|key| !self.keys.contains(key)).collect();
-        let records = stream::iter(new).map(|key| async move { store.require::<Published>(&key).await });
-        let mut records: Vec<_> = records.buffered(32).try_collect().await?;
-        records.sort_by_key(|published| published.number);
-        // A listing is no snapshot, so it may show a try and miss the one before.
-        records.retain(|Published { trial, number, .. }| {
-            (*number <= 1 || self.keys.contains(&tries::key(trial, number - 1)))
-                && self.keys.insert(tries::key(trial, *number))
-        });
-        records.retain(|it| {
-            self.seals.insert(it.seal.clone()) && self.gathering.run().find(&it.trial, &it.seal).is_none()
-        });
-        let incoming = &self.gathering.incoming()?;
-        let fetch = |published: Published| async move {
-            published.fetch(store, incoming).await.map(|arrived| (published, arrived))
-        };
-        let mut arrivals = stream::iter(records).map(fetch).buffered(8);
-        while let Some((published, arrived)) = arrivals.try_next().await? {
-            let added = block_in_place(|| self.gathering.add(arrived))?;
-            joined(&self.gathering, &published.trial, added)?;
-        }
-        Ok(())
-    }
-
-    /// Publishes the tries that were run elsewhere than in pods, so that the store holds the whole run.
-    pub(crate) async fn publish_own(&self, store: &Store) -> Result<(), ClusterError> {
-        let (run, scratch) = (self.gathering.run(), self.gathering.incoming()?);
-        for sealed in run.all_tries().filter(|sealed| !self.seals.contains(&sealed.seal)) {
-            block_in_place(|| run.check(sealed))?;
-            let status = run.result::<Judgement>(sealed)?.status;
-            let published = Published {
-                trial: sealed.trial.clone(),
-                number: 1,
-                seal: sealed.seal.clone(),
-                status,
-                live: None,
-            };
-            published.publish(store, &run.dir().join(sealed.dir()), &scratch).await?;
-        }
-        Ok(())
-    }
-
-    /// For when no pod is left that could end these tries.
-    pub(crate) async fn give_up(&self, store: &Store, lost: &[Live]) -> Result<(), ClusterError> {
-        for live in lost {
-            live.give_up(store, &self.gathering.incoming()?).await?;
-        }
-        Ok(())
+        Ok(Mirror::of(gathering))
     }
 }

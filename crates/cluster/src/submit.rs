@@ -10,12 +10,11 @@ use tiltyard_runner::{Commission, Progress, RunError, Summary, select};
 use tiltyard_spec::{Experiment, Portable};
 use tokio::task::block_in_place;
 
-use crate::jobs::JobState;
 use crate::live::Live;
 use crate::manifest::Manifest;
+use crate::mirror::Mirror;
 use crate::needs::Needs;
 use crate::records::Submission;
-use crate::session::Mirror;
 use crate::{Address, ClusterError, Ending, PodSettings, Session, archive, limits, obstacles};
 
 pub(crate) const EXPERIMENT_FILE: &str = "experiment.toml";
@@ -98,17 +97,16 @@ impl Session {
 
     /// If there is none, the folder is brought up to date with all that pods have left.
     async fn job_at_work(&self, mirror: &mut Mirror) -> Result<Option<&str>, ClusterError> {
-        let Some(submission) = &self.latest else {
-            return mirror.fetch(&self.store, |_, _, _| Ok(())).await.map(|()| None);
-        };
-        if self.job(submission).state().await? == JobState::Active {
+        if let Some(submission) = &self.latest
+            && self.is_at_work(submission).await?
+        {
+            mirror.gathering.await_tries(&self.store.address.to_string())?;
             return Ok(Some(&submission.job));
         }
-        // A pod that is still heard is waited for by the pod that gets its trial.
-        let mut lost = Live::list(&self.store, None).await?;
-        lost.retain(|live| !live.is_heard());
-        mirror.give_up(&self.store, &lost).await?;
-        mirror.fetch(&self.store, |_, _, _| Ok(())).await.map(|()| None)
+        mirror.give_up(&self.store, &Live::list(&self.store, None).await?).await?;
+        mirror.fetch(&self.store, |_, _, _| Ok(())).await?;
+        mirror.gathering.all_arrived()?;
+        Ok(None)
     }
 
     /// Gives the summary at once if nothing is due.
@@ -176,6 +174,7 @@ impl Session {
         if let Some(cap) = spend {
             limits::open_account(store, cap).await?;
         }
+        mirror.gathering.await_tries(&store.address.to_string())?;
         job.create(&manifest, false).await?;
         let text = format!("Submitted the Job {} in the namespace {}.", submission.job, submission.namespace);
         (self.watcher.reporter)(Progress::Noted { text: &text });

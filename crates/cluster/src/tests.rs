@@ -25,15 +25,26 @@ fn store() -> Store {
     Store::over(Arc::new(ThrottledStore::new(InMemory::new(), config)), &"s3://runs/a".parse().unwrap())
 }
 
-fn pods(store: &Store, count: usize) -> Vec<Limits> {
-    (0..count).map(|place| Limits::new(store.clone(), place, Arc::new(|_| {}))).collect()
+async fn pods(store: &Store, count: usize) -> Vec<Limits> {
+    let pods = (0..count).map(|place| Limits::new(store.clone(), "job", place, Arc::new(|_| {})));
+    join_all(pods).await.into_iter().map(Result::unwrap).collect()
+}
+
+#[tokio::test]
+async fn a_later_pod_knows_which_keys_have_worked() {
+    let store = store();
+    let first = pods(&store, 1).await.remove(0);
+    first.note_answer("m/0");
+    first.settled().await;
+    let later = pods(&store, 1).await.remove(0);
+    assert!(later.has_answered("m/0") && !later.has_answered("m/1"));
 }
 
 #[tokio::test]
 async fn a_cap_is_passed_by_less_than_one_call_and_a_caller_that_gives_up_holds_nothing() {
     let (store, spent) = (store(), AtomicU64::new(0));
     limits::open_account(&store, SpendCap { cap: 40.5e-6, spent: 10e-6 }).await.unwrap();
-    let pods = pods(&store, 6);
+    let pods = pods(&store, 6).await;
     let spend = async |pod: &Limits| {
         drop(timeout(MILLISECOND / 2, pod.reserve("m", 3000)).await);
         while let Some(mut reservation) = pod.reserve("m", 3000).await {
@@ -58,13 +69,13 @@ async fn no_more_calls_are_in_flight_than_the_concurrency_allows() {
         sleep(MILLISECOND * 200).await;
         now.fetch_sub(1, SeqCst);
     };
-    join_all(pods(&store(), 12).iter().map(call)).await;
+    join_all(pods(&store(), 12).await.iter().map(call)).await;
     assert!((2..=3).contains(&most.into_inner()));
 }
 
 #[tokio::test]
 async fn a_rate_holds_across_pods() {
-    let (pods, began) = (pods(&store(), 3), Instant::now());
+    let (pods, began) = (pods(&store(), 3).await, Instant::now());
     let pace = Pace { name: "m/0".into(), concurrency: None, spacing: MILLISECOND * 500 };
     join_all(pods.iter().map(|pod| pod.turn(&pace))).await;
     assert!(began.elapsed() >= pace.spacing * 2);

@@ -15,7 +15,7 @@ const PREPARING: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub(crate) struct Troubles {
-    /// What holds pods up now. They name no pod, so that a hundred with one cause give one line.
+    /// What holds pods up now. Most name no pod, so that a hundred with one cause give one line.
     pub(crate) present: BTreeSet<String>,
     /// Pods that ended badly, each with its name.
     pub(crate) past: Vec<String>,
@@ -26,10 +26,10 @@ impl Troubles {
         let (pods, mut found) = (job.pods().await?, Self::default());
         found.past.extend(pods.iter().filter_map(bad_end));
         found.present.extend(pods.iter().filter_map(|pod| hold_up(pod.status.as_ref()?)));
-        let is_in =
-            |pod: &&Pod, phase: &str| pod.status.as_ref().and_then(|it| it.phase.as_deref()) == Some(phase);
+        found.present.extend(silent_pods(&pods, live));
+        let live = Vec::from_iter(live.iter().filter(|live| live.is_heard()));
         // What stops a pod from being made, or its sandbox from starting, shows only in events.
-        if live.is_empty() && found.present.is_empty() && !pods.iter().any(|pod| is_in(&pod, "Running")) {
+        if live.is_empty() && found.present.is_empty() && !pods.iter().any(is_running) {
             let latest = job.warnings().await?.into_iter().max_by_key(|event| event.last_timestamp.clone());
             let causes = latest.filter(|event| {
                 event.reason.as_ref().is_some_and(|it| it.starts_with("FailedCreate") || it == "FailedMount")
@@ -42,7 +42,7 @@ impl Troubles {
         }
         let has_try = |pod: &Pod| live.iter().any(|live| Some(&live.pod) == pod.metadata.name.as_ref());
         let idle =
-            pods.iter().filter(|pod| is_in(pod, "Running") && !has_try(pod)).find(|pod| has_run_a_while(pod));
+            pods.iter().filter(|pod| is_running(pod) && !has_try(pod)).find(|pod| has_run_a_while(pod));
         if let Some(name) = idle.and_then(|pod| pod.metadata.name.as_ref()) {
             // It may have gone meanwhile.
             let line = job.last_line(name).await.unwrap_or_default();
@@ -52,6 +52,19 @@ impl Troubles {
         }
         Ok(found)
     }
+}
+
+/// Kubernetes replaces a pod on a lost node only once somebody says that the pod or the node is gone.
+pub(crate) fn silent_pods(pods: &[Pod], live: &[Live]) -> Vec<String> {
+    let seems_to_run =
+        |name: &String| pods.iter().any(|pod| is_running(pod) && pod.metadata.name.as_ref() == Some(name));
+    let silent = live.iter().filter(|live| !live.is_heard() && seems_to_run(&live.pod)).map(|live| &live.pod);
+    let advice = "If it cannot reach the store, its log says so. If its node is lost, `kubectl delete pod --force` lets its trial run again";
+    silent.map(|pod| format!("the pod {pod} has fallen silent. {advice}")).collect()
+}
+
+fn is_running(pod: &Pod) -> bool {
+    pod.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Running")
 }
 
 fn container(status: &PodStatus) -> Option<&ContainerState> {

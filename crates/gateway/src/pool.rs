@@ -66,10 +66,10 @@ impl Member {
             access: access.clone(),
             leases: AtomicUsize::new(0),
             leases_ever: AtomicUsize::new(0),
-            has_answered: AtomicBool::new(false),
+            has_answered: sharing.arbiter().is_some_and(|arbiter| arbiter.has_answered(&name)).into(),
             slots: Semaphore::new(concurrency.map_or(Semaphore::MAX_PERMITS, |most| most as usize)),
             pace: Pace { name, concurrency, spacing: spacing.unwrap_or_default() * sharing.parts() },
-            arbiter: sharing.arbiter().filter(|_| concurrency.is_some() || spacing.is_some()).cloned(),
+            arbiter: sharing.arbiter().cloned(),
             queue: tokio::sync::Mutex::new(()),
             next_start: Mutex::new(Instant::now()),
         }
@@ -83,7 +83,9 @@ impl Member {
             let next_start = *lock(&self.next_start);
             if next_start <= Instant::now() {
                 self.hold_back(self.pace.spacing);
-                let shared = self.arbiter.as_ref().map(|arbiter| arbiter.turn(&self.pace));
+                let is_limited = self.pace.concurrency.is_some() || !self.pace.spacing.is_zero();
+                let shared =
+                    self.arbiter.as_ref().filter(|_| is_limited).map(|arbiter| arbiter.turn(&self.pace));
                 return Some((own, OptionFuture::from(shared).await));
             }
             sleep_until(next_start).await;
@@ -91,7 +93,9 @@ impl Member {
     }
 
     pub(crate) fn note_answer(&self) {
-        self.has_answered.store(true, Relaxed);
+        if !self.has_answered.swap(true, Relaxed) {
+            self.arbiter.iter().for_each(|arbiter| arbiter.note_answer(&self.pace.name));
+        }
     }
 
     /// In any trial of this run.

@@ -46,6 +46,11 @@ pub trait Arbiter: Send + Sync {
     /// Differs between processes, so that they do not all take a pool's first member.
     fn place(&self) -> usize;
 
+    /// Whether this member of a pool, named as in [`Pace`], has answered another process.
+    fn has_answered(&self, member: &str) -> bool;
+
+    fn note_answer(&self, member: &str);
+
     fn turn(&self, pace: &Pace) -> BoxFuture<'_, Turn>;
 
     /// Room under the spend cap for a call that costs at most this many billionths. `None` once the cap is spent.

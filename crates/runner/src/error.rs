@@ -26,6 +26,18 @@ pub enum RunError {
     NotAShard(PathBuf),
     #[error("{}: it is not of the same experiment as {}: the {setting} differs", shard.display(), first.display())]
     OtherExperiment { shard: PathBuf, first: PathBuf, setting: String },
+    #[error(
+        "{}: other systems, tasks, levels or conditions would deal the trials out anew.\n\
+         Merge the shards first, then give each machine a copy of the merged run as its --out.",
+        .0.display()
+    )]
+    DealtAnew(PathBuf),
+    #[error(
+        "{}: some of its trials were sent to Kubernetes, and may have results there.\n\
+         `attach {store}` gathers them. If that store is gone, delete the file `away` in the run.",
+        run.display()
+    )]
+    Away { run: PathBuf, store: String },
     #[error("its trials would measure something else than the run's, with another {0}")]
     OtherHere(String),
     #[error(transparent)]

@@ -1,7 +1,7 @@
 //! A run whose tries are sealed on other machines, and arrive here.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use tiltyard_evidence::{Arrived, EvidenceError, Plan, Reader, Run, RunWriter, SealedTry};
@@ -15,6 +15,8 @@ use crate::progress::Reporter;
 use crate::resume::{self, Standing};
 
 const INCOMING: &str = ".incoming";
+/// While it exists, it names the place of tries that have not all arrived.
+const AWAY: &str = "away";
 
 pub struct Gathering {
     pub(crate) writer: RunWriter,
@@ -59,6 +61,16 @@ impl Gathering {
         resume::standing(self.run(), trial, max_tries)
     }
 
+    /// Until [`Self::all_arrived`], no trial of the run starts on this machine.
+    pub fn await_tries(&self, place: &str) -> Result<(), EvidenceError> {
+        let path = self.run().dir().join(AWAY);
+        fs::write(&path, place).map_err(|error| EvidenceError::Io { path, error })
+    }
+
+    pub fn all_arrived(&self) -> Result<(), EvidenceError> {
+        self.remove(AWAY, |path| fs::remove_file(path))
+    }
+
     /// Where to put copies of tries. It is on the run's file system, and is emptied when the run is opened.
     pub fn incoming(&self) -> Result<PathBuf, EvidenceError> {
         let path = self.run().dir().join(INCOMING);
@@ -88,10 +100,20 @@ impl Gathering {
     }
 
     pub(crate) fn clear(&self) -> Result<(), EvidenceError> {
-        let path = self.run().dir().join(INCOMING);
-        match fs::remove_dir_all(&path) {
+        self.remove(INCOMING, |path| fs::remove_dir_all(path))
+    }
+
+    fn remove(&self, name: &str, remove: fn(&Path) -> io::Result<()>) -> Result<(), EvidenceError> {
+        let path = self.run().dir().join(name);
+        match remove(&path) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(EvidenceError::Io { path, error }),
             _ => Ok(()),
         }
     }
+}
+
+/// A try here could otherwise give a trial another result than it has there.
+pub(crate) fn check_nothing_is_away(run: &Path) -> Result<(), RunError> {
+    fs::read_to_string(run.join(AWAY))
+        .map_or(Ok(()), |store| Err(RunError::Away { run: run.to_owned(), store }))
 }

@@ -17,7 +17,7 @@ use wildmatch::WildMatch;
 
 use crate::docker::check_out_of_sight;
 use crate::error::RunError;
-use crate::fingerprint::Fingerprint;
+use crate::gathering::check_nothing_is_away;
 use crate::hidden::{close_if_in_sight, hidden_paths};
 use crate::hook::HookQueue;
 use crate::images::Images;
@@ -148,11 +148,12 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
     if writer.run().trials().iter().any(|trial| trial.replay != options.replay.is_some()) {
         return Err(RunError::Mixed(options.out));
     }
+    check_nothing_is_away(&options.out)?;
     close_if_in_sight(&options.out)?;
     resume::recover(&mut writer)?;
     let earlier_seed = options.replay.as_ref().unwrap_or(writer.run()).plan().map(|plan| plan.seed);
     let shard = options.part.shard();
-    let shared_seed = shard.map(|_| Shard::seed(experiment));
+    let shared_seed = shard.map(|_| Shard::SEED);
     let seed =
         experiment.seed.or(earlier_seed).or(shared_seed).unwrap_or_else(|| rand::random::<u32>().into());
     let mut jobs = jobs(experiment, seed, options.replay.as_ref())?;
@@ -160,9 +161,7 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
     let matters = |id: &str| selected.contains_key(id) || !writer.run().tries(id).is_empty();
     block_in_place(|| add_bases(&mut jobs, matters, &mut images))?;
     let mut plan = setup::plan(experiment, &jobs, seed);
-    if let Some(shard) = shard {
-        shard.mark(&mut plan, Fingerprint::of(experiment, seed)?);
-    }
+    Shard::mark(shard, &mut plan, writer.run(), experiment)?;
     writer.check_origins(&plan)?;
     resume::check_unchanged(writer.run(), &jobs)?;
     writer.plan(plan)?;

@@ -1,13 +1,14 @@
 //! One of several equal parts of an experiment, for a machine of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 use std::num::NonZeroU32;
 use std::str::FromStr;
 
-use tiltyard_evidence::Plan;
+use tiltyard_evidence::{Plan, Run};
 use tiltyard_spec::Experiment;
 
+use crate::error::RunError;
 use crate::fingerprint::Fingerprint;
 
 /// Among a plan's settings.
@@ -22,24 +23,36 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// For an experiment that has none, since shards cannot agree on a random one.
+    pub const SEED: u64 = 0;
+
     /// Trials are dealt out in turn, so more attempts leave the earlier ones where they were.
     pub(crate) fn holds(self, position: usize) -> bool {
         position % self.count.get() as usize + 1 == self.index as usize
     }
 
-    /// Shards cannot agree on a random seed, so an experiment that has none gets one from its tasks.
-    pub fn seed(experiment: &Experiment) -> u64 {
-        let mut digests: Vec<_> = experiment.tasks.iter().map(|task| task.digest.as_str()).collect();
-        digests.sort_unstable();
-        let [a, b, c, d, ..] = *blake3::hash(digests.concat().as_bytes()).as_bytes();
-        u32::from_le_bytes([a, b, c, d]).into()
-    }
-
-    /// Adds what a merge needs to know.
-    pub(crate) fn mark(self, plan: &mut Plan, fingerprint: Fingerprint) {
-        let shared =
-            fingerprint.0.into_iter().map(|(name, digest)| (format!("{FINGERPRINT_PREFIX}{name}"), digest));
-        plan.settings.extend(shared.chain([(SHARD_SETTING.to_owned(), self.to_string())]));
+    /// Adds what a merge needs to know to the new plan of a shard, or of a run that was merged.
+    pub(crate) fn mark(
+        shard: Option<Self>,
+        plan: &mut Plan,
+        run: &Run,
+        experiment: &Experiment,
+    ) -> Result<(), RunError> {
+        if shard.is_none() && run.plan().and_then(Self::fingerprint_in).is_none() {
+            return Ok(());
+        }
+        let dealt = |plan: &Plan| -> BTreeSet<_> {
+            plan.trials.iter().filter(|trial| trial.attempt == 1).map(|trial| trial.id.clone()).collect()
+        };
+        let earlier =
+            run.plan().filter(|earlier| shard.is_some() && earlier.settings.contains_key(SHARD_SETTING));
+        if earlier.is_some_and(|earlier| dealt(earlier) != dealt(plan)) {
+            return Err(RunError::DealtAnew(run.dir().to_owned()));
+        }
+        let shared = Fingerprint::of(experiment, plan.seed)?.0.into_iter();
+        plan.settings.extend(shared.map(|(name, digest)| (format!("{FINGERPRINT_PREFIX}{name}"), digest)));
+        plan.settings.extend(shard.map(|shard| (SHARD_SETTING.to_owned(), shard.to_string())));
+        Ok(())
     }
 
     /// `None` if the plan is neither a shard's nor a merge's.

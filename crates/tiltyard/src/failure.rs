@@ -136,6 +136,7 @@ impl Failure {
             | Self::SeveralTrials { .. }
             | Self::Run(RunError::Mixed(_) | RunError::NothingToReplay(_) | RunError::NoEntryPort(_))
             | Self::Run(RunError::NoMatch { .. } | RunError::InSight { .. } | RunError::Changed { .. })
+            | Self::Run(RunError::Away { .. } | RunError::DealtAnew(_))
             | Self::Run(RunError::NotAShard(_) | RunError::OtherExperiment { .. })
             | Self::Evidence(OtherOrigin { .. })
             | Self::Evidence(NotARun { .. } | Unusable { .. } | Locked { .. } | LaterFormat { .. }) => {

@@ -80,10 +80,7 @@ pub(super) fn dry_run(
     format: Format,
 ) -> Result<(), Failure> {
     let run = out.filter(|out| out.join(LEDGER_FILE).exists()).map(Run::open).transpose()?;
-    let seed = experiment
-        .seed
-        .or_else(|| Some(run.as_ref()?.plan()?.seed))
-        .or(shard.map(|_| Shard::seed(experiment)));
+    let seed = experiment.seed.or_else(|| Some(run.as_ref()?.plan()?.seed)).or(shard.map(|_| Shard::SEED));
     let board = Board::default();
     let reporter = Arc::new(move |progress: Progress| board.show(progress));
     let (mut images, experiment) = Images::for_systems(experiment, reporter, CancellationToken::new())?;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use serde_json::json;
 
-use crate::support::{Answer, CALL, Lab, PRICES, Provider, in_lab};
+use crate::support::{Answer, CALL, Lab, Outcome, PRICES, Provider, in_lab};
 
 const SOLVE: &str = "curl -s 'app:8000/download?file=/srv/private/note.txt'";
 
@@ -45,6 +45,18 @@ fn shards_merge_into_the_run_that_one_machine_would_have_made() {
             assert_eq!(merged.group(system)[key], lab.report("whole").group(system)[key]);
         }
         lab.tiltyard("run experiment.toml --out run").expect(0).says("0 trials to run, 4 finished earlier");
+        lab.tiltyard("merge part-3 --out run").expect(0).says("Merged 0 tries");
+
+        lab.experiment("attempts = 2", "", &[("able", SOLVE), ("idle", "true"), ("new", "true")]);
+        lab.tiltyard("run experiment.toml --shard 1/3 --out part-1")
+            .expect(2)
+            .says("deal the trials out anew");
+        for index in [1, 2] {
+            Outcome::of(lab.program("cp").args(["-r", "run", &format!("more-{index}")])).expect(0);
+            run_shard(lab, &format!("{index}/2"), &format!("more-{index}"));
+        }
+        let again = lab.tiltyard("merge more-1 more-2 --out more --format json").expect(0).json();
+        assert_eq!(json!([again["tries"], again["surplus"], again["missing"]]), json!([6, 0, []]));
     });
 }
 

@@ -91,6 +91,7 @@ fn a_run_is_detached_cancelled_and_resumed_and_finished_trials_do_not_run_again(
         cluster.tiltyard(&format!("{RUN} --detach")).expect(0).says("attach s3://runs/first --out run");
         gate.wait_for_calls(1);
         cluster.running_pods(1);
+        cluster.lab.tiltyard("run experiment.toml --out run").expect(2).says("were sent to Kubernetes");
         let mut client = cluster.start_client(RUN);
         wait_until("it follows the Job", || cluster.client_log().contains("to run"));
         kill_process(Pid::from_child(&client), Signal::INT).unwrap();
@@ -114,6 +115,10 @@ fn a_run_is_detached_cancelled_and_resumed_and_finished_trials_do_not_run_again(
         let run = cluster.verified("elsewhere");
         run.expect("slow", "completed", &["download"]);
         assert_eq!((&run.trial("quick")["tries"], &run.trial("slow")["tries"]), (&json!(1), &json!(2)));
+
+        // The first folder knows nothing of that, and gets a result of its own.
+        cluster.lab.run(0);
+        cluster.tiltyard("attach s3://runs/first --out run").expect(1).says("not the one that counts");
     });
 }
 
@@ -132,6 +137,7 @@ fn of_two_pods_with_one_trial_the_first_sealed_try_counts_though_it_is_the_worse
         let frozen = harness(cluster, &cluster.running_pods(1)[0]);
         kill_process(frozen, Signal::STOP).unwrap();
         gate.set(true);
+        cluster.tiltyard(&format!("{RUN} --start-timeout 1s")).expect(1).says("has fallen silent");
         let mut twin = cluster.get("jobs").remove(0);
         twin["metadata"] = json!({"name": "twin"});
         twin["spec"]["selector"].take();
@@ -147,5 +153,23 @@ fn of_two_pods_with_one_trial_the_first_sealed_try_counts_though_it_is_the_worse
         let kept = fs::read_to_string(run.try_dir("s").with_file_name("try-3/result.json")).unwrap();
         assert!(kept.contains("\"solved\""), "{kept}");
         assert_eq!(cluster.lab.tiltyard("verify run --format json").json()["tries"], 3);
+    });
+}
+
+#[test]
+#[ignore = "long"]
+fn a_job_that_is_not_found_while_its_pod_is_heard_is_neither_cancelled_nor_submitted_again() {
+    with_cluster(Packages::Few, |cluster| {
+        let gate = Gate::closed();
+        cluster.lab.experiment(&gate.provider.model(0), "", &[("s", CALL)]);
+        cluster.tiltyard(&format!("{RUN} --detach")).expect(0);
+        gate.wait_for_calls(1);
+        cluster.shell("kubectl -n study delete jobs --all --cascade=orphan");
+        for command in [RUN, "cancel s3://runs/first"] {
+            cluster.tiltyard(command).expect(1).says("Check --context");
+        }
+        gate.set(true);
+        cluster.tiltyard("attach s3://runs/first --out run").expect(0);
+        assert_eq!(gate.provider.calls().len(), 1);
     });
 }
