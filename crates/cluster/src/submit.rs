@@ -49,7 +49,7 @@ fn trials_per_index(trials: usize) -> usize {
 
 /// The Job of a new run, with placeholders for what only a submission settles. It asks no cluster and no store.
 pub fn preview(order: &Order, store: Option<&Address>) -> Result<Value, RunError> {
-    let trials = order.experiment.plan(order.experiment.seed.unwrap_or_default())?;
+    let trials = order.experiment.plan_drawing(order.experiment.seed.unwrap_or_default(), |_| false)?;
     let selected = select(&trials, order.only, None)?;
     let manifest = Manifest {
         name: "tiltyard-preview",

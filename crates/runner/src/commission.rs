@@ -17,7 +17,7 @@ use crate::setup::{self, Job};
 
 pub struct Commission {
     pub plan: Plan,
-    /// In the plan's order.
+    /// In the plan's order. Their variants are not yet drawn.
     pub due: Vec<Trial>,
     /// How many of the selected trials have a result, and how many are out of tries.
     pub finished: usize,
@@ -49,7 +49,10 @@ impl Commission {
         let (mut images, _) = Images::for_systems(experiment, reporter, stop)?;
         let tools = run.map(measured_tools).transpose()?.flatten();
         let experiment = &experiment.with_tools_measured(tools.as_deref().unwrap_or_default());
-        let trials = experiment.plan(seed)?;
+        let begun =
+            run.iter().flat_map(|run| run.trials().iter().filter(|trial| !run.tries(&trial.id).is_empty()));
+        let begun: HashSet<_> = begun.map(|trial| trial.attempt).collect();
+        let trials = experiment.plan_drawing(seed, |attempt| begun.contains(&attempt))?;
         let selected: HashSet<_> =
             select(&trials, only, None)?.iter().map(|trial| trial.id.clone()).collect();
         let mut jobs: Vec<_> = trials.into_iter().map(Job::plain).collect();

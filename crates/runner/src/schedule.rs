@@ -59,6 +59,12 @@ impl Part {
         !matches!(self, Self::Listed(ids, _) if !ids.contains(id))
     }
 
+    fn draws(&self, attempt: u32) -> bool {
+        let Self::Listed(ids, _) = self else { return true };
+        let ending = format!(".attempt-{attempt}");
+        ids.iter().any(|id| id.ends_with(&ending))
+    }
+
     fn sharing(&self) -> Sharing {
         match self {
             Self::Whole => Sharing::ALONE,
@@ -156,8 +162,7 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
     let shared_seed = shard.map(|_| Shard::SEED);
     let seed =
         experiment.seed.or(earlier_seed).or(shared_seed).unwrap_or_else(|| rand::random::<u32>().into());
-    let mut jobs = jobs(experiment, seed, options.replay.as_ref())?;
-    jobs.retain(|job| options.part.plans(&job.trial.id));
+    let mut jobs = jobs(experiment, seed, &options.part, options.replay.as_ref())?;
     let matters = |id: &str| selected.contains_key(id) || !writer.run().tries(id).is_empty();
     block_in_place(|| add_bases(&mut jobs, matters, &mut images))?;
     let mut plan = setup::plan(experiment, &jobs, seed);
@@ -206,7 +211,7 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
 
 /// Each trial's task, by id. Ids do not depend on the seed, so a wrong choice is refused before anything is written.
 fn selected(experiment: &Experiment, options: &Options) -> Result<HashMap<String, Arc<Task>>, RunError> {
-    let trials = experiment.plan(0)?;
+    let trials = experiment.plan_drawing(0, |attempt| options.part.draws(attempt))?;
     let ids: HashMap<_, _> = select(&trials, options.only.as_deref(), options.part.shard())?
         .iter()
         .filter(|trial| options.part.plans(&trial.id))
@@ -249,9 +254,10 @@ pub(crate) fn add_bases(
     Ok(())
 }
 
-fn jobs(experiment: &Experiment, seed: u64, replay: Option<&Run>) -> Result<Vec<Job>, RunError> {
+fn jobs(experiment: &Experiment, seed: u64, part: &Part, replay: Option<&Run>) -> Result<Vec<Job>, RunError> {
     let mut jobs = Vec::new();
-    for trial in experiment.plan(seed)? {
+    let trials = experiment.plan_drawing(seed, |attempt| part.draws(attempt))?;
+    for trial in trials.into_iter().filter(|trial| part.plans(&trial.id)) {
         match replay.map(|recorded| resume::finished_try(recorded, &trial.id)).transpose()? {
             Some(None) => {}
             recorded => jobs.push(Job { replay_of: recorded.flatten().cloned(), ..Job::plain(trial) }),
@@ -267,7 +273,7 @@ pub fn still_due(
     seed: u64,
     images: &mut Images,
 ) -> Result<HashSet<String>, RunError> {
-    let mut jobs = jobs(experiment, seed, None)?;
+    let mut jobs = jobs(experiment, seed, &Part::Whole, None)?;
     add_bases(&mut jobs, |id| !run.tries(id).is_empty(), images)?;
     resume::check_unchanged(run, &jobs)?;
     let mut due = HashSet::new();

@@ -19,6 +19,12 @@ impl Experiment {
     /// Attempt by attempt, with the tasks, levels and conditions shuffled. All systems take each of these
     /// in a row, in shuffled order, so that a provider that drifts during a run affects them alike.
     pub fn plan(&self, seed: u64) -> Result<Vec<Trial>, SpecError> {
+        self.plan_drawing(seed, |_| true)
+    }
+
+    /// The same trials in the same order, but only the first attempt and these get their own variants, which take
+    /// most of the time. The others have the right track and objectives' ids, and must not be run.
+    pub fn plan_drawing(&self, seed: u64, is_drawn: impl Fn(u32) -> bool) -> Result<Vec<Trial>, SpecError> {
         if let Some(trials) = &self.fixed_plan {
             return Ok(trials.clone());
         }
@@ -28,7 +34,7 @@ impl Experiment {
             for (index, task) in self.tasks.iter().enumerate() {
                 if attempt == 1 {
                     cells_by_task.push(self.cells(&task.drawn(seed, attempt)?)?);
-                } else if !task.variant.0.is_empty() {
+                } else if !task.variant.0.is_empty() && is_drawn(attempt) {
                     cells_by_task[index] = self.cells(&task.drawn(seed, attempt)?)?;
                 }
             }

@@ -61,7 +61,18 @@ fn planning(runs: &Runs) {
     let tasks =
         Vec::from_iter(ranges.chain(["shop", "desk", "reports"].map(|name| format!("practice/{name}"))));
     let model = Provider::start_at(NODE, |_| Answer::text()).model(0);
-    runs.write(&format!("tasks = {tasks:?}\nlevels = [0, 1]\nattempts = 100\n{model}"), 50, "true");
+    for (tasks, attempts, systems) in [(&tasks[..], 100, 50), (&tasks[7..8], 50_000, 1)] {
+        println!("{} tasks, 2 levels, {attempts} attempts, {systems} systems:", tasks.len());
+        runs.write(
+            &format!("tasks = {tasks:?}\nlevels = [0, 1]\nattempts = {attempts}\n{model}"),
+            systems,
+            "true",
+        );
+        plan(runs);
+    }
+}
+
+fn plan(runs: &Runs) {
     for (row, flags) in [("dry run", "--dry-run"), ("submitted", "--detach --node-selector never=true")] {
         let mut times: Vec<_> = (0..5).map(|_| runs.start(flags).1).collect();
         times.sort_by(f64::total_cmp);

@@ -84,7 +84,7 @@ fn a_run_is_detached_cancelled_and_resumed_and_finished_trials_do_not_run_again(
     with_cluster(Packages::Few, |cluster| {
         let gate = Gate::closed();
         cluster.lab.experiment(
-            &gate.provider.model(0),
+            &format!("tools = ['curl']\n{}", gate.provider.model(0)),
             "",
             &[("quick", SOLVE), ("slow", &format!("{CALL}; {SOLVE}"))],
         );

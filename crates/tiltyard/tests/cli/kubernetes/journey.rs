@@ -176,3 +176,28 @@ fn a_run_that_began_here_goes_on_in_pods_with_its_images() {
         }
     });
 }
+
+/// Neither a pod nor the client draws the variants of all attempts.
+#[test]
+#[ignore = "long"]
+fn each_attempt_has_the_variant_that_it_has_in_a_local_run() {
+    with_cluster(Packages::Few, |cluster| {
+        let lab = cluster.lab;
+        lab.task(&APP_TASK.replace("ready =", "env = { DRAWN = '{{ variant.seed }}' }\nready ="), &["app"]);
+        lab.experiment(
+            "attempts = 3\nseed = 5",
+            "",
+            &[("s", "curl -sG app:8000/run --data-urlencode 'command=echo $DRAWN'")],
+        );
+        cluster.tiltyard(&format!("{RUN} --only attempt-3")).expect(0);
+        cluster.tiltyard(RUN).expect(0).says("1 finished earlier");
+        lab.tiltyard("run experiment.toml --out local").expect(0);
+        let [in_pods, local] = [cluster.verified("run"), lab.report("local")].map(|run| {
+            let log = |trial: &Value| {
+                fs::read_to_string(run.dir.join(trial["dir"].as_str().unwrap()).join("agent.log"))
+            };
+            Vec::from_iter(run.trials().iter().map(|trial| log(trial).unwrap()))
+        });
+        assert!(in_pods == local && local[0] != local[1] && local[1] != local[2], "{in_pods:?} {local:?}");
+    });
+}
