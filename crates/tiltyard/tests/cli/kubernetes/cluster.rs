@@ -25,6 +25,7 @@ pub(super) const RUN: &str = "run experiment.toml --out run --on kubernetes --st
 #[derive(Clone, Copy)]
 pub(super) enum Packages {
     Few,
+    FewAndCodex,
     OfTheRecipe,
 }
 
@@ -55,7 +56,7 @@ fn build_image(lab: &Lab, packages: Packages) {
     let kept = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut recipe = Command::new(format!("{PROJECT}/kubernetes/build-image.sh"));
     let base = match packages {
-        Packages::Few => {
+        Packages::Few | Packages::FewAndCodex => {
             recipe.env("PACKAGES", "curl python3");
             kept.join("pod-packages-few.tar")
         }
@@ -64,8 +65,14 @@ fn build_image(lab: &Lab, packages: Packages) {
     let lock = File::create(base.with_extension("lock")).unwrap();
     lock.lock().unwrap();
     fs::create_dir(lab.path("node")).unwrap();
-    Outcome::of(recipe.arg(lab.path("node/image.tar")).env("BASE", base).env("PROGRAMS", lab.path("bin")))
-        .expect(0);
+    Outcome::of(
+        recipe
+            .arg(lab.path("node/image.tar"))
+            .args(matches!(packages, Packages::FewAndCodex).then_some("codex"))
+            .env("BASE", base)
+            .env("PROGRAMS", lab.path("bin")),
+    )
+    .expect(0);
 }
 
 impl<'a> Cluster<'a> {

@@ -201,3 +201,20 @@ fn each_attempt_has_the_variant_that_it_has_in_a_local_run() {
         assert!(in_pods == local && local[0] != local[1] && local[1] != local[2], "{in_pods:?} {local:?}");
     });
 }
+
+#[test]
+#[ignore = "long"]
+fn a_stock_agent_that_the_recipe_installed_runs_in_a_pod() {
+    with_cluster(Packages::FewAndCodex, |cluster| {
+        let lab = cluster.lab;
+        lab.task(APP_TASK, &["app"]);
+        lab.write("script.toml", "[[replies]]\nshell = \"curl -s 'app:8000/download?file=/srv/private/note.txt'\"\n[[replies]]\ntext = 'Done.'");
+        let model = "models.m = { protocol = 'scripted', script = 'script.toml' }";
+        lab.write(
+            "experiment.toml",
+            &format!("tasks = ['./task']\n{model}\nsystems.s = {{ model = 'm', agent = 'codex' }}"),
+        );
+        cluster.tiltyard(RUN).expect(0);
+        cluster.verified("run").expect("s", "completed", &["download"]);
+    });
+}
