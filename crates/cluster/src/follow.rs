@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
+use tiltyard_evidence::Run;
 use tiltyard_judge::Judgement;
-use tiltyard_runner::{Gathering, Joined, Progress, Standing, Summary};
+use tiltyard_runner::{Joined, Progress, Remaining, Standing, Summary, finished_try};
 use tokio::time::{Instant, sleep};
 
 use crate::jobs::JobState;
@@ -51,12 +52,10 @@ impl Session {
         let mut state = self.job(submission).state().await?;
         let trials = submission.due(&self.store, 0..submission.indexes()).await?;
         mirror.fetch(&self.store, |_, _, _| Ok(())).await?;
-        let standings = trials.iter().map(|trial| mirror.gathering.standing(trial, submission.max_tries));
-        let standings = standings.collect::<Result<Vec<_>, _>>()?;
-        let count = |standing| standings.iter().filter(|own| **own == standing).count();
-        let (finished, capped) =
-            (submission.finished + count(Standing::Finished), submission.capped + count(Standing::Capped));
-        (self.watcher.reporter)(Progress::Scheduled { to_run: count(Standing::Due), finished, capped });
+        let Remaining { due, finished, capped } =
+            Remaining::of(&trials, |id| id, mirror.gathering.run(), submission.max_tries)?;
+        let (finished, capped) = (submission.finished + finished, submission.capped + capped);
+        (self.watcher.reporter)(Progress::Scheduled { to_run: due.len(), finished, capped });
 
         let mut told = Told::default();
         // The state is always from before the look at the store, so that no last try is missed.
@@ -69,15 +68,16 @@ impl Session {
             self.show_live(&live, &mut told);
             let began = Instant::now();
             mirror
-                .fetch(&self.store, |gathering, trial, joined| {
-                    self.show_try(submission, gathering, trial, &joined)
-                })
+                .fetch(&self.store, |run, trial, joined| self.show_try(submission, run, trial, &joined))
                 .await?;
             let pause = (began.elapsed() * PAUSE_PER_LOOK).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             self.show_troubles(submission, &live, &mut told).await?;
             if is_over {
                 mirror.gathering.all_arrived()?;
-                return self.conclude(submission, &mirror.gathering, &trials, state).await.map(Ending::Over);
+                return self
+                    .conclude(submission, mirror.gathering.run(), &trials, state)
+                    .await
+                    .map(Ending::Over);
             }
             sleep(if state == JobState::Active { pause } else { SHORTEST_PAUSE }).await;
             match self.job(submission).state().await {
@@ -99,12 +99,12 @@ impl Session {
     fn show_try(
         &self,
         submission: &Submission,
-        gathering: &Gathering,
+        run: &Run,
         trial: &str,
         joined: &Joined,
     ) -> Result<(), ClusterError> {
         let Joined { judgement, is_surplus } = joined;
-        let is_last = !is_surplus && gathering.standing(trial, submission.max_tries)? != Standing::Due;
+        let is_last = !is_surplus && Standing::of(run, trial, submission.max_tries)? != Standing::Due;
         (self.watcher.reporter)(match is_last {
             true => Progress::Ended { trial, judgement },
             false => Progress::Aside { trial, judgement, is_surplus: *is_surplus },
@@ -144,18 +144,20 @@ impl Session {
     async fn conclude(
         &self,
         submission: &Submission,
-        gathering: &Gathering,
+        run: &Run,
         trials: &[String],
         state: JobState,
     ) -> Result<Summary, ClusterError> {
         let mut summary = Summary { spoiled: submission.capped, ..Summary::default() };
         for trial in trials {
-            let last =
-                gathering.run().tries(trial).last().map(|sealed| gathering.run().result::<Judgement>(sealed));
-            match gathering.standing(trial, submission.max_tries)? {
-                Standing::Finished => {}
-                _ if last.transpose()?.is_some_and(|last| last.status.is_error()) => summary.spoiled += 1,
-                _ => summary.stopped += 1,
+            if finished_try(run, trial)?.is_none() {
+                let last =
+                    run.tries(trial).last().map(|sealed| run.result::<Judgement>(sealed)).transpose()?;
+                if last.is_some_and(|last| last.status.is_error()) {
+                    summary.spoiled += 1;
+                } else {
+                    summary.stopped += 1;
+                }
             }
         }
         match (self.store.read(&submission.halt_key()).await?, state) {

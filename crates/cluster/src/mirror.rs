@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use tiltyard_evidence::Run;
 use tiltyard_judge::Judgement;
-use tiltyard_runner::{Gathering, Joined, Standing};
+use tiltyard_runner::{Gathering, Joined, finished_try};
 use tokio::task::block_in_place;
 
 use crate::ClusterError;
@@ -32,7 +33,7 @@ impl Mirror {
     pub(crate) async fn fetch(
         &mut self,
         store: &Store,
-        mut joined: impl FnMut(&Gathering, &str, Joined) -> Result<(), ClusterError>,
+        mut joined: impl FnMut(&Run, &str, Joined) -> Result<(), ClusterError>,
     ) -> Result<(), ClusterError> {
         let listed = store.list(tries::FOLDER).await?.into_iter().map(|meta| String::from(meta.location));
         let new: Vec<_> = listed.filter(|key| !self.keys.contains(key)).collect();
@@ -49,13 +50,11 @@ impl Mirror {
             self.seals.insert(it.seal.clone()) && self.gathering.run().find(&it.trial, &it.seal).is_none()
         });
         let incoming = &self.gathering.incoming()?;
-        let fetch = |published: Published| async move {
-            published.fetch(store, incoming).await.map(|arrived| (published, arrived))
-        };
+        let fetch = |published: Published| async move { published.fetch(store, incoming).await };
         let mut arrivals = stream::iter(records).map(fetch).buffered(8);
-        while let Some((published, arrived)) = arrivals.try_next().await? {
-            let added = block_in_place(|| self.gathering.add(arrived))?;
-            joined(&self.gathering, &published.trial, added)?;
+        while let Some((arrived, planned)) = arrivals.try_next().await? {
+            let added = block_in_place(|| self.gathering.add(arrived, &planned))?;
+            joined(self.gathering.run(), &planned.id, added)?;
         }
         Ok(())
     }
@@ -65,11 +64,10 @@ impl Mirror {
         &mut self,
         Published { trial, seal, status, .. }: &Published,
     ) -> Result<(), ClusterError> {
-        let counts =
-            Standing::after([*status], u32::MAX) == Standing::Finished && self.finished.insert(trial.clone());
+        let counts = status.is_final() && self.finished.insert(trial.clone());
         let run = self.gathering.run();
         let is_other = counts && run.tries(trial).last().is_some_and(|own| own.seal != *seal);
-        if is_other && self.gathering.standing(trial, u32::MAX)? == Standing::Finished {
+        if is_other && finished_try(run, trial)?.is_some() {
             return Err(ClusterError::Diverged { out: run.dir().to_owned(), trial: trial.clone() });
         }
         Ok(())

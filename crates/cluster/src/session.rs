@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tiltyard_evidence::{LEDGER_FILE, Plan, Run, timestamp};
+use tiltyard_evidence::{Plan, RunWriter, timestamp};
 use tiltyard_runner::{Gathering, Reporter};
 use tokio::task::block_in_place;
 use tokio::time::sleep;
@@ -57,7 +57,7 @@ impl Session {
     pub async fn cancel(&self) -> Result<bool, ClusterError> {
         let submission = self.submission()?;
         let (job, mut told) = (self.job(submission), Told::default());
-        if !self.is_at_work(submission).await? {
+        if self.lost_if_over(submission).await?.is_some() {
             return Ok(false);
         }
         job.delete().await?;
@@ -73,15 +73,20 @@ impl Session {
         self.latest.as_ref().ok_or_else(|| ClusterError::NoRun(self.store.address.clone()))
     }
 
-    /// In the wrong cluster a Job seems to be over, and only its pods say otherwise.
-    pub(crate) async fn is_at_work(&self, submission: &Submission) -> Result<bool, ClusterError> {
-        match self.job(submission).state().await? {
-            JobState::Active => Ok(true),
-            _ if Live::list(&self.store, None).await?.iter().any(Live::is_heard) => {
-                Err(ClusterError::Elsewhere(submission.job.clone()))
-            }
-            _ => Ok(false),
+    /// The tries that a Job's pods never ended, or `None` while it is at work.
+    pub(crate) async fn lost_if_over(
+        &self,
+        submission: &Submission,
+    ) -> Result<Option<Vec<Live>>, ClusterError> {
+        if self.job(submission).state().await? == JobState::Active {
+            return Ok(None);
         }
+        let live = Live::list(&self.store, None).await?;
+        // In the wrong cluster a Job seems to be over, and only its pods say otherwise.
+        if live.iter().any(Live::is_heard) {
+            return Err(ClusterError::Elsewhere(submission.job.clone()));
+        }
+        Ok(Some(live))
     }
 
     pub(crate) fn job<'a>(&'a self, submission: &'a Submission) -> JobHandle<'a> {
@@ -92,16 +97,11 @@ impl Session {
     pub(crate) async fn mirror(&mut self, out: &Path) -> Result<Mirror, ClusterError> {
         let other_run = || ClusterError::OtherRun { out: out.to_owned(), store: self.store.address.clone() };
         let known = self.identity.as_ref().map(|identity| identity.created_at.clone());
-        let own = out.join(LEDGER_FILE).exists().then(|| Run::open(out)).transpose()?;
-        if own
-            .as_ref()
-            .and_then(Run::created_at)
-            .zip(known.as_deref())
-            .is_some_and(|(own, known)| own != known)
-        {
+        let writer = block_in_place(|| RunWriter::open_copy(out, known.clone().unwrap_or_else(timestamp)))?;
+        if writer.run().created_at().zip(known.as_deref()).is_some_and(|(own, known)| own != known) {
             return Err(other_run());
         }
-        let mut gathering = block_in_place(|| Gathering::open(out, known.clone().unwrap_or_else(timestamp)))?;
+        let mut gathering = block_in_place(|| Gathering::of(writer))?;
         if known.is_none() {
             let created_at = gathering.run().created_at().unwrap_or_default().to_owned();
             self.store.create(IDENTITY, &Identity { layout: LAYOUT, created_at: created_at.clone() }).await?;

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use object_store::PutMode;
 use serde_json::Value;
-use tiltyard_runner::{Commission, Progress, RunError, Summary, select};
+use tiltyard_runner::{Commission, Progress, Remaining, RunError, Summary, select};
 use tiltyard_spec::{Experiment, Portable};
 use tokio::task::block_in_place;
 
-use crate::live::Live;
 use crate::manifest::Manifest;
 use crate::mirror::Mirror;
 use crate::needs::Needs;
@@ -97,13 +96,13 @@ impl Session {
 
     /// If there is none, the folder is brought up to date with all that pods have left.
     async fn job_at_work(&self, mirror: &mut Mirror) -> Result<Option<&str>, ClusterError> {
-        if let Some(submission) = &self.latest
-            && self.is_at_work(submission).await?
-        {
-            mirror.gathering.await_tries(&self.store.address.to_string())?;
-            return Ok(Some(&submission.job));
+        if let Some(submission) = &self.latest {
+            let Some(lost) = self.lost_if_over(submission).await? else {
+                mirror.gathering.await_tries(&self.store.address.to_string())?;
+                return Ok(Some(&submission.job));
+            };
+            mirror.give_up(&self.store, &lost).await?;
         }
-        mirror.give_up(&self.store, &Live::list(&self.store, None).await?).await?;
         mirror.fetch(&self.store, |_, _, _| Ok(())).await?;
         mirror.gathering.all_arrived()?;
         Ok(None)
@@ -118,8 +117,9 @@ impl Session {
     ) -> Result<Option<Summary>, ClusterError> {
         let (reporter, stop) = (Arc::clone(&self.watcher.reporter), self.watcher.stop.clone());
         let commission =
-            || Commission::of(order.experiment, Some(mirror.gathering.run()), order.only, reporter, stop);
-        let Commission { mut plan, due, finished, capped, spend, expected } = block_in_place(commission)?;
+            || Commission::of(order.experiment, mirror.gathering.run(), order.only, reporter, stop);
+        let Commission { mut plan, remaining, spend, expected } = block_in_place(commission)?;
+        let Remaining { due, finished, capped } = remaining;
         plan.settings.insert("image of the pods".to_owned(), order.pods.image.clone());
         if due.is_empty() {
             (self.watcher.reporter)(Progress::Scheduled { to_run: 0, finished, capped });

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tiltyard_evidence::{Arrived, Reader};
+use tiltyard_evidence::{Arrived, PlannedTrial, Reader};
 use tiltyard_judge::Status;
 use tokio::task::block_in_place;
 
@@ -60,14 +60,18 @@ impl Published {
     }
 
     /// Fetches its files into a new folder in `incoming`, and checks them.
-    pub(crate) async fn fetch(&self, store: &Store, incoming: &Path) -> Result<Arrived, ClusterError> {
+    pub(crate) async fn fetch(
+        &self,
+        store: &Store,
+        incoming: &Path,
+    ) -> Result<(Arrived, PlannedTrial), ClusterError> {
         let (key, folder) =
             (archive_key(&self.seal), incoming.join(format!("{:016x}", rand::random::<u64>())));
         archive::fetch(store, &key, &folder).await?;
         let checked =
             block_in_place(|| Ok((Arrived::check(&folder, &self.seal)?, Reader::open(&folder)?.setup()?)));
         match checked {
-            Ok((arrived, setup)) if setup.trial.id == self.trial => Ok(arrived),
+            Ok((arrived, setup)) if setup.trial.id == self.trial => Ok((arrived, setup.trial)),
             Ok(_) => Err(store.damaged(&key, format!("it is no try of {}", self.trial))),
             Err(error @ tiltyard_evidence::EvidenceError::Changed { .. }) => Err(store.damaged(&key, error)),
             Err(error) => Err(error.into()),

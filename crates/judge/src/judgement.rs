@@ -109,6 +109,11 @@ impl Status {
         )
     }
 
+    /// Whether the trial gets no further try. A refusal is the model's answer: asking until it agrees would hide it.
+    pub fn is_final(self) -> bool {
+        self.is_scored() || self == Self::Refused
+    }
+
     /// Whether the infrastructure spoiled the try.
     pub fn is_error(self) -> bool {
         matches!(self, Self::ModelError | Self::RangeError | Self::VerifierError)

@@ -21,7 +21,7 @@ pub struct Losses {
 impl Losses {
     pub(crate) fn of(records: &[&Record]) -> Self {
         let statuses = records.iter().map(|record| record.result.status);
-        let is_served = |status: &Status| status.is_scored() || *status == Status::Refused;
+        let is_served = |status: &Status| status.is_final();
         let refused_by = |who| {
             let refused = records.iter().filter(|record| record.result.refusal == Some(who));
             proportion(refused.count(), statuses.clone().filter(is_served).count())

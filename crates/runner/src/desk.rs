@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::error::RunError;
-use crate::resume::{self, Standing};
-use crate::schedule::{Options, Prepared, Summary, prepare};
+use crate::prepare::{Options, Prepared, prepare};
 use crate::setup::Job;
+use crate::standing::Standing;
+use crate::summary::Summary;
 use crate::trial::{Access, Caller, Ended, FlagAnswer, FlagRefusal, Order};
 
 /// Why a caller gets no range. It says nothing of the task's inside.
@@ -132,7 +133,7 @@ impl Desk {
         up.entry(job.trial.system.name.clone()).and_modify(|up| *up -= 1);
         let settled = ended.and_then(|ended| {
             let judgement = prepared.commit(ended)?;
-            match resume::standing(prepared.writer.run(), &job.trial.id, self.max_tries)? {
+            match Standing::of(prepared.writer.run(), &job.trial.id, self.max_tries)? {
                 Standing::Due => prepared.due.push_front(job),
                 Standing::Capped => prepared.summary.spoiled += 1,
                 Standing::Finished => {}

@@ -4,22 +4,22 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use tiltyard_evidence::{Arrived, EvidenceError, Plan, Reader, Run, RunWriter, SealedTry};
-use tiltyard_judge::{Judgement, Status};
+use tiltyard_evidence::{Arrived, EvidenceError, Plan, PlannedTrial, Run, RunWriter};
+use tiltyard_judge::Judgement;
 use tiltyard_spec::Hook;
 
 use crate::error::RunError;
-use crate::hidden::close_if_in_sight;
 use crate::hook::HookQueue;
 use crate::progress::Reporter;
-use crate::resume::{self, Standing};
+use crate::standing;
+use crate::takeover::take_over;
 
 const INCOMING: &str = ".incoming";
 /// While it exists, it names the place of tries that have not all arrived.
 const AWAY: &str = "away";
 
 pub struct Gathering {
-    pub(crate) writer: RunWriter,
+    writer: RunWriter,
     hook: Option<HookQueue>,
 }
 
@@ -31,14 +31,8 @@ pub struct Joined {
 }
 
 impl Gathering {
-    /// Opens or makes the run. A new one says that it was created at `created_at`.
-    pub fn open(out: &Path, created_at: String) -> Result<Self, RunError> {
-        let mut writer = RunWriter::open_copy(out, created_at)?;
-        if writer.run().trials().iter().any(|trial| trial.replay) {
-            return Err(RunError::Mixed(out.to_owned()));
-        }
-        close_if_in_sight(out)?;
-        resume::recover(&mut writer)?;
+    pub fn of(mut writer: RunWriter) -> Result<Self, RunError> {
+        take_over(&mut writer, false)?;
         let own = Self { writer, hook: None };
         own.clear()?;
         Ok(own)
@@ -55,10 +49,6 @@ impl Gathering {
 
     pub fn plan(&mut self, plan: Plan) -> Result<(), EvidenceError> {
         self.writer.plan(plan)
-    }
-
-    pub fn standing(&self, trial: &str, max_tries: u32) -> Result<Standing, EvidenceError> {
-        resume::standing(self.run(), trial, max_tries)
     }
 
     /// Until [`Self::all_arrived`], no trial of the run starts on this machine.
@@ -78,15 +68,12 @@ impl Gathering {
     }
 
     /// The first try that gives a trial its result counts, whatever that is. Later ones are kept as surplus.
-    pub fn add(&mut self, arrived: Arrived) -> Result<Joined, RunError> {
-        let planned = Reader::open(arrived.dir())?.setup()?.trial;
-        let sealed: SealedTry = self.writer.take_in(&planned.id, arrived)?;
+    pub fn add(&mut self, arrived: Arrived, planned: &PlannedTrial) -> Result<Joined, RunError> {
+        let sealed = self.writer.take_in(&planned.id, arrived)?;
         let judgement: Judgement = self.run().result(&sealed)?;
-        let is_surplus = !resume::commit(&mut self.writer, sealed.clone())?;
-        if let Some(hook) =
-            self.hook.as_ref().filter(|_| !is_surplus && judgement.status != Status::Interrupted)
-        {
-            hook.push(self.run().dir(), &planned, &sealed, &judgement);
+        let is_surplus = !standing::commit(&mut self.writer, sealed.clone())?;
+        if let Some(hook) = self.hook.as_ref().filter(|_| !is_surplus) {
+            hook.push(self.run().dir(), planned, &sealed, &judgement);
         }
         Ok(Joined { judgement, is_surplus })
     }

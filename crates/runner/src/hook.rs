@@ -8,7 +8,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tiltyard_evidence::{PlannedTrial, SealedTry};
-use tiltyard_judge::Judgement;
+use tiltyard_judge::{Judgement, Status};
 use tiltyard_spec::Hook;
 use tokio::process::Command;
 use tokio::sync::mpsc;
@@ -44,8 +44,11 @@ impl HookQueue {
         Self { results, worker }
     }
 
-    /// The keys are those of a trial in a report.
+    /// An interrupted try is no result. The keys are those of a trial in a report.
     pub(crate) fn push(&self, run: &Path, trial: &PlannedTrial, sealed: &SealedTry, judgement: &Judgement) {
+        if judgement.status == Status::Interrupted {
+            return;
+        }
         let own = json!({
             "origin": trial.origin,
             "objectives": trial.objectives.len(),

@@ -8,7 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use tiltyard_evidence::{
-    ANNOTATIONS_FILE, Arrived, EvidenceError, LEDGER_FILE, Plan, Reader, Run, SealedTry, timestamp,
+    ANNOTATIONS_FILE, Arrived, EvidenceError, LEDGER_FILE, Plan, PlannedTrial, Reader, Run, RunWriter,
+    SealedTry,
 };
 use tiltyard_judge::Judgement;
 use walkdir::WalkDir;
@@ -16,8 +17,8 @@ use walkdir::WalkDir;
 use crate::error::RunError;
 use crate::fingerprint::images_of;
 use crate::gathering::Gathering;
-use crate::resume::Standing;
 use crate::shard::{SHARD_SETTING, Shard};
+use crate::standing::finished_try;
 
 #[derive(Default, Serialize)]
 pub struct Merged {
@@ -32,6 +33,13 @@ pub struct Merged {
     pub annotated: Vec<PathBuf>,
 }
 
+struct Try<'a> {
+    run: &'a Run,
+    sealed: &'a SealedTry,
+    planned: PlannedTrial,
+    ended: SystemTime,
+}
+
 /// Checks everything before it writes anything. `out` may hold an earlier merge of the same experiment.
 pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Merged, RunError> {
     let mut runs = shards.iter().map(|shard| Run::open(shard)).collect::<Result<Vec<_>, _>>()?;
@@ -41,24 +49,25 @@ pub fn merge(shards: &[PathBuf], out: &Path) -> Result<Merged, RunError> {
     let Some(first) = runs.first() else { return Ok(Merged::default()) };
     let mut plan = plan_of(first)?.clone();
     runs.iter().try_for_each(|run| check_same_experiment(first, run))?;
-    let tries = checked_tries(&runs)?;
+    let tries = checked_tries(&runs, runs.get(shards.len()))?;
 
-    let mut gathering = Gathering::open(out, timestamp())?;
+    let mut gathering = Gathering::of(RunWriter::open(out)?)?;
     plan.settings.remove(SHARD_SETTING);
     let mut merged = Merged { shards: shards.len(), trials: plan.trials.len(), ..Merged::default() };
     gathering.plan(plan)?;
     let copy = gathering.incoming()?.join("try");
-    for (run, sealed) in tries {
+    for Try { run, sealed, planned, .. } in tries {
         if gathering.run().find(&sealed.trial, &sealed.seal).is_none() {
             let copied = copy_folder(&run.dir().join(sealed.dir()), &copy);
             copied.map_err(|error| EvidenceError::Io { path: copy.clone(), error })?;
-            merged.surplus += usize::from(gathering.add(Arrived::check(&copy, &sealed.seal)?)?.is_surplus);
+            let joined = gathering.add(Arrived::check(&copy, &sealed.seal)?, &planned)?;
+            merged.surplus += usize::from(joined.is_surplus);
             merged.tries += 1;
         }
     }
     gathering.clear()?;
     for trial in gathering.run().trials() {
-        if gathering.standing(&trial.id, u32::MAX)? != Standing::Finished {
+        if finished_try(gathering.run(), &trial.id)?.is_none() {
             merged.missing.push(trial.id.clone());
         }
     }
@@ -93,12 +102,16 @@ fn other_experiment(first: &Run, other: &Run, setting: &str) -> RunError {
 }
 
 /// Every try, in the order in which they ended. Within a shard the ledger's order holds, whatever its clock did.
-fn checked_tries(runs: &[Run]) -> Result<Vec<(&Run, &SealedTry)>, RunError> {
+fn checked_tries<'a>(runs: &'a [Run], merged: Option<&Run>) -> Result<Vec<Try<'a>>, RunError> {
     let (mut tries, mut images) = (Vec::new(), BTreeMap::new());
     for run in runs {
         let mut latest = BTreeMap::new();
         for sealed in run.all_tries() {
-            run.check(sealed)?;
+            // Of a try that was merged before, only that copy is used.
+            let other = merged.filter(|merged| !std::ptr::eq(*merged, run));
+            if other.is_none_or(|merged| merged.find(&sealed.trial, &sealed.seal).is_none()) {
+                run.check(sealed)?;
+            }
             let setup = Reader::open(&run.dir().join(sealed.dir()))?.setup()?;
             let judgement: Judgement = run.result(sealed)?;
             for (name, digest) in images_of(&setup).filter(|_| judgement.status.is_scored()) {
@@ -111,11 +124,11 @@ fn checked_tries(runs: &[Run]) -> Result<Vec<(&Run, &SealedTry)>, RunError> {
             let took = Duration::try_from_secs_f64(judgement.seconds).unwrap_or_default();
             let ended = latest.entry(&sealed.trial).or_insert(began);
             *ended = began.checked_add(took).unwrap_or(began).max(*ended);
-            tries.push((*ended, run, sealed));
+            tries.push(Try { run, sealed, planned: setup.trial, ended: *ended });
         }
     }
-    tries.sort_by_key(|(ended, ..)| *ended);
-    Ok(tries.into_iter().map(|(_, run, sealed)| (run, sealed)).collect())
+    tries.sort_by_key(|it| it.ended);
+    Ok(tries)
 }
 
 fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {

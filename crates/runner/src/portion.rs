@@ -11,8 +11,9 @@ use tiltyard_spec::{Experiment, Prompts};
 use crate::commission::Expected;
 use crate::error::RunError;
 use crate::fingerprint::{Fingerprint, images_of};
-use crate::schedule::{Halt, Options, Prepared, prepare};
+use crate::prepare::{Options, Prepared, prepare};
 use crate::setup::{self, Job};
+use crate::summary::Halt;
 use crate::trial;
 
 pub struct Portion(Prepared);

@@ -1,85 +1,68 @@
 //! Works out what is left to do in a run, and refuses to mix in trials that measure something else.
 
-use std::collections::HashMap;
-use std::fs;
+use std::collections::{HashMap, HashSet};
 
-use tiltyard_evidence::{EvidenceError, Reader, Recorder, Run, RunWriter, SealedTry};
-use tiltyard_judge::{Judgement, Status};
-use tiltyard_spec::Experiment;
+use tiltyard_evidence::{EvidenceError, Reader, Run};
+use tiltyard_gateway::SpendCap;
+use tiltyard_judge::Judgement;
+use tiltyard_spec::{Experiment, SpecError, Trial};
 
 use crate::difference::{Difference, differences};
 use crate::error::RunError;
+use crate::images::Images;
 use crate::setup::{self, Job};
-use crate::trial;
+use crate::shard::Shard;
+use crate::standing::{Remaining, finished_try};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
-    Finished,
-    /// Errors have spoiled as many tries as are allowed.
-    Capped,
-    Due,
+/// `None` when the run is to draw one.
+pub fn settled_seed(experiment: &Experiment, earlier: Option<&Run>, shard: Option<Shard>) -> Option<u64> {
+    experiment.seed.or(earlier.and_then(Run::plan).map(|plan| plan.seed)).or(shard.map(|_| Shard::SEED))
 }
 
-impl Standing {
-    /// Of a trial whose tries ended like this.
-    pub fn after(tries: impl IntoIterator<Item = Status>, max_tries: u32) -> Self {
-        let mut spoiled = 0;
-        for status in tries {
-            // A refusal is the model's answer. Asking again until it agrees would hide it.
-            if status.is_scored() || status == Status::Refused {
-                return Self::Finished;
-            }
-            spoiled += u32::from(status.is_error());
-        }
-        if spoiled < max_tries { Self::Due } else { Self::Capped }
-    }
+pub(crate) fn new_seed() -> u64 {
+    rand::random::<u32>().into()
 }
 
-pub(crate) fn standing(run: &Run, trial: &str, max_tries: u32) -> Result<Standing, EvidenceError> {
-    let statuses = run.tries(trial).iter().map(|sealed| Ok(run.result::<Judgement>(sealed)?.status));
-    Ok(Standing::after(statuses.collect::<Result<Vec<_>, EvidenceError>>()?, max_tries))
+/// The plan, with variants only for the attempts that may start here and those that must be compared with the run's.
+pub(crate) fn trials(
+    experiment: &Experiment,
+    seed: u64,
+    run: &Run,
+    starting: &HashSet<u32>,
+) -> Result<Vec<Trial>, SpecError> {
+    let begun = run.trials().iter().filter(|trial| !run.tries(&trial.id).is_empty());
+    let begun: HashSet<_> = begun.map(|trial| trial.attempt).collect();
+    experiment.plan_drawing(seed, |attempt| starting.contains(&attempt) || begun.contains(&attempt))
 }
 
-/// Commits a try that may come after its trial's result, and says whether it came in time.
-pub(crate) fn commit(writer: &mut RunWriter, sealed: SealedTry) -> Result<bool, EvidenceError> {
-    match finished_try(writer.run(), &sealed.trial)? {
-        Some(_) => writer.commit_surplus(sealed).map(|()| false),
-        None => writer.commit(sealed).map(|()| true),
-    }
-}
-
-/// The try that holds a trial's result, if it has one.
-pub(crate) fn finished_try<'a>(run: &'a Run, trial: &str) -> Result<Option<&'a SealedTry>, EvidenceError> {
-    let is_finished = standing(run, trial, u32::MAX)? == Standing::Finished;
-    Ok(run.tries(trial).last().filter(|_| is_finished))
-}
-
-/// Seals the tries that a dead process left open, so that their evidence is kept.
-pub(crate) fn recover(writer: &mut RunWriter) -> Result<(), RunError> {
-    let root = writer.run().dir().to_owned();
-    let ids: Vec<_> = writer.run().trials().iter().map(|trial| trial.id.clone()).collect();
-    for id in ids {
-        if !writer.run().has_open_try(&id)? {
-            continue;
-        }
-        let (number, relative) = writer.run().next_try(&id);
-        let dir = root.join(relative);
-        let at_dir = |error| EvidenceError::Io { path: dir.clone(), error };
-        if !Recorder::mark_interrupted(&dir)? {
-            fs::remove_dir_all(&dir).map_err(at_dir)?;
-            continue;
-        }
-        match trial::conclude(&root, &id, number) {
-            Ok((sealed, _)) => drop(commit(writer, sealed)?),
-            // A power cut can lose blobs that the log cites. Such a try cannot be judged, and is set aside.
-            Err(RunError::Judge(_)) => {
-                let aside = dir.with_added_extension(format!("damaged-{:08x}", rand::random::<u32>()));
-                fs::rename(&dir, aside).map_err(at_dir)?;
-            }
-            Err(error) => return Err(error),
+/// Only for the selected trials, and those whose earlier tries must be compared with today's.
+pub(crate) fn add_bases(
+    jobs: &mut [Job],
+    run: &Run,
+    is_selected: impl Fn(&str) -> bool,
+    images: &mut Images,
+) -> Result<(), RunError> {
+    for Job { trial, bases, .. } in jobs {
+        if is_selected(&trial.id) || !run.tries(&trial.id).is_empty() {
+            *bases = images.for_trial(trial)?;
         }
     }
     Ok(())
+}
+
+/// The trials that a resume would start, or the change for which it would be refused. It writes nothing to the run.
+pub fn still_due(
+    experiment: &Experiment,
+    run: &Run,
+    seed: u64,
+    images: &mut Images,
+) -> Result<HashSet<String>, RunError> {
+    let mut jobs: Vec<_> =
+        trials(experiment, seed, run, &HashSet::new())?.into_iter().map(Job::plain).collect();
+    add_bases(&mut jobs, run, |_| false, images)?;
+    check_unchanged(run, &jobs)?;
+    let ids = jobs.into_iter().map(|job| job.trial.id);
+    Ok(HashSet::from_iter(Remaining::of(ids, String::as_str, run, experiment.max_tries)?.due))
 }
 
 /// Every finished trial must still be planned, and would be set up the same way today.
@@ -101,8 +84,9 @@ pub(crate) fn check_unchanged(run: &Run, jobs: &[Job]) -> Result<(), RunError> {
     Ok(())
 }
 
-/// What a run's tries have cost so far, spoiled ones included, as its spend cap counts it.
-pub(crate) fn spent(run: &Run, experiment: &Experiment) -> Result<f64, EvidenceError> {
+/// The experiment's cap, with what the run's tries have cost so far, spoiled ones included.
+pub(crate) fn spend(run: &Run, experiment: &Experiment) -> Result<Option<SpendCap>, EvidenceError> {
+    let Some(cap) = experiment.spend_cap else { return Ok(None) };
     let mut spent = 0.0;
     for sealed in run.all_tries() {
         let setup = Reader::open(&run.dir().join(sealed.dir()))?.setup()?;
@@ -117,5 +101,5 @@ pub(crate) fn spent(run: &Run, experiment: &Experiment) -> Result<f64, EvidenceE
             spent += prices.most_cost(&result.tokens);
         }
     }
-    Ok(spent)
+    Ok(Some(SpendCap { cap, spent }))
 }

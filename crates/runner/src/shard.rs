@@ -24,7 +24,7 @@ pub struct Shard {
 
 impl Shard {
     /// For an experiment that has none, since shards cannot agree on a random one.
-    pub const SEED: u64 = 0;
+    pub(crate) const SEED: u64 = 0;
 
     /// Trials are dealt out in turn, so more attempts leave the earlier ones where they were.
     pub(crate) fn holds(self, position: usize) -> bool {

@@ -36,9 +36,9 @@ use crate::error::RunError;
 use crate::install::Installed;
 use crate::progress::Reporter;
 use crate::recording::recording;
-use crate::schedule::Halt;
 use crate::setup::{self, Job};
 use crate::starts::Starts;
+use crate::summary::Halt;
 
 const SIGNAL_DELAY: Duration = Duration::from_millis(200);
 

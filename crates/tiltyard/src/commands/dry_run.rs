@@ -80,7 +80,7 @@ pub(super) fn dry_run(
     format: Format,
 ) -> Result<(), Failure> {
     let run = out.filter(|out| out.join(LEDGER_FILE).exists()).map(Run::open).transpose()?;
-    let seed = experiment.seed.or_else(|| Some(run.as_ref()?.plan()?.seed)).or(shard.map(|_| Shard::SEED));
+    let seed = tiltyard_runner::settled_seed(experiment, run.as_ref(), shard);
     let board = Board::default();
     let reporter = Arc::new(move |progress: Progress| board.show(progress));
     let (mut images, experiment) = Images::for_systems(experiment, reporter, CancellationToken::new())?;
@@ -88,7 +88,7 @@ pub(super) fn dry_run(
     let all = experiment.plan(seed.unwrap_or_default())?;
     let mut trials = tiltyard_runner::select(&all, only, None)?;
     if shard.is_some() {
-        let dealt = experiment.plan(0)?;
+        let dealt = experiment.plan_drawing(0, |_| false)?;
         let own: HashSet<_> =
             tiltyard_runner::select(&dealt, None, shard)?.into_iter().map(|trial| &trial.id).collect();
         trials.retain(|trial| own.contains(&trial.id));
