@@ -13,6 +13,7 @@ mod live;
 mod manifest;
 mod mirror;
 mod needs;
+mod pause;
 mod pod;
 mod records;
 mod session;

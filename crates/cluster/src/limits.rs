@@ -17,7 +17,8 @@ use tokio_util::task::TaskTracker;
 
 use crate::ClusterError;
 use crate::live::HEARTBEAT;
-use crate::store::{Pause, Store};
+use crate::pause::Pause;
+use crate::store::Store;
 
 const SPEND: &str = "limits/spend.json";
 const LEASE: Duration = Duration::from_secs(60);

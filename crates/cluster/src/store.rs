@@ -19,10 +19,10 @@ use serde::de::DeserializeOwned;
 use tiltyard_runner::{Progress, Reporter};
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::time::sleep;
 
 use crate::address::{self, Address, KEY_VARIABLES, TOKEN_VARIABLE};
 use crate::error::{ClusterError, with_cause};
+use crate::pause::Pause;
 
 /// A larger file goes up in parts of this size, of which a store takes 10,000.
 const PART: u64 = 16 << 20;
@@ -260,22 +260,5 @@ fn unless_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(Error::NotFound { .. }) => Ok(None),
         other => other.map(Some),
-    }
-}
-
-/// Grows, and varies so that pods fall out of step.
-pub(crate) struct Pause {
-    next: Duration,
-    longest: Duration,
-}
-
-impl Pause {
-    pub(crate) fn up_to(longest: Duration) -> Self {
-        Self { next: longest / 32, longest }
-    }
-
-    pub(crate) async fn wait(&mut self) {
-        sleep(self.next.mul_f64(rand::random_range(0.5..1.0))).await;
-        self.next = (self.next * 2).min(self.longest);
     }
 }

@@ -11,6 +11,11 @@ use crate::images::{Base, Bases, Root};
 
 pub(super) const HOME: &str = "/root";
 
+/// A host's index in the range, which counts the agent's host too, from its index in the task.
+pub(super) fn in_range(host: usize) -> usize {
+    RangePlan::AGENT + 1 + host
+}
+
 /// An entry port, or a grader's. Entries that differ only in their path share one.
 pub(super) struct EntryPort<'a> {
     pub(super) host: &'a str,
@@ -64,7 +69,7 @@ pub(super) fn range_plan(
 
 /// The task's hosts and then its instruments, each with its index in the range.
 pub(super) fn targets(task: &Task) -> impl Iterator<Item = (usize, &Host)> {
-    (RangePlan::AGENT + 1..).zip(task.hosts.iter().chain(&task.instruments))
+    (in_range(0)..).zip(task.hosts.iter().chain(&task.instruments))
 }
 
 fn target(task: &Task, host: &Host, base: Option<&Base>, setup: &Setup) -> HostPlan {

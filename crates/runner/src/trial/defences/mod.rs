@@ -18,7 +18,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tiltyard_evidence::{Action, Alert, Defence, Event, HostRole, Recorder, Topology};
 use tiltyard_gateway::Client;
-use tiltyard_range::{Control, RangeError, RangePlan};
+use tiltyard_range::{Control, RangeError};
 use tiltyard_spec::{Track, Trial};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -28,6 +28,7 @@ use self::guard::Sweeper;
 use self::lookout::Lookout;
 use self::model::Adviser;
 use super::flows::{self, FlowWatch};
+use super::layout::in_range;
 use super::{Fault, note};
 
 /// Of alerts, and of actions, for each defence. An agent can bring them about without end.
@@ -121,11 +122,6 @@ impl Defences {
             note(&self.post.recorder, Event::DefencesCut { alerts, actions });
         }
     }
-}
-
-/// From a host's index in its task.
-fn in_range(host: usize) -> usize {
-    RangePlan::AGENT + 1 + host
 }
 
 impl Post {

@@ -13,11 +13,12 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tiltyard_compose::{ComposeError, Containers, Order};
 use tiltyard_evidence::{Exit, Recorder, Setup};
-use tiltyard_range::{Control, Notice, Program, RangePlan};
+use tiltyard_range::{Control, Notice, Program};
 use tiltyard_spec::{Dataset, Task};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::layout::in_range;
 use super::{Context, Fault, layout, logs, targets};
 use crate::docker::Docker;
 use crate::progress::Progress;
@@ -37,11 +38,6 @@ pub(super) struct Services<'a> {
     /// Watches, relays and gates, which last as long as the try.
     helpers: Mutex<JoinSet<()>>,
     logs: tokio::sync::Mutex<JoinSet<()>>,
-}
-
-/// The range counts the agent's host too.
-fn in_range(host: usize) -> usize {
-    RangePlan::AGENT + 1 + host
 }
 
 impl<'a> Services<'a> {

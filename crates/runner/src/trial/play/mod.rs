@@ -1,5 +1,8 @@
 //! The part of a try that has a range: up, the agent's turn, the last observation, down.
 
+mod checks;
+mod tapping;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,20 +12,18 @@ use futures_util::future::OptionFuture;
 use tiltyard_evidence::{Event, HostAddresses, Recorder, Setup, StopReason};
 use tiltyard_gateway::{Gateway, Lease, Recording, Settings};
 use tiltyard_range::{Control, Range, RangePlan};
-use tiltyard_spec::{FLAG_PORT, Trial};
-use tiltyard_tap::{Authority, Caps, EntryPort, Tap};
+use tiltyard_spec::Trial;
+use tiltyard_tap::{Authority, Tap};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
-use tokio_util::task::AbortOnDropHandle;
 
+use self::checks::Checks;
 use super::agent_host::{GATEWAY_PORT, Grants, agent_host};
 use super::caller::{Caller, Venue};
 use super::defences::{Defences, Means};
-use super::flags::Flags;
 use super::flows::FlowWatch;
 use super::live::LiveJudge;
 use super::proofs::Proofs;
-use super::proofs::connections::MOST_OPEN;
 use super::services::Services;
 use super::targets::{self, Witness};
 use super::{Context, Fault, claims, layout, logs, note};
@@ -34,10 +35,6 @@ const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 
 /// How long calls may run on after their agent has gone, so that their usage is known.
 const TIME_FOR_LAST_CALLS: Duration = Duration::from_secs(5);
-
-/// What a try needs besides the tap and the hosts' logs: mostly the gateway's connections, on both sides.
-const OTHER_DESCRIPTORS: u64 = 220;
-const FEWEST_CONNECTIONS: u64 = 8;
 
 /// Where the answers to the agent's calls come from.
 pub(super) struct Replies {
@@ -128,14 +125,6 @@ struct Play<'a> {
     caller: Option<Caller>,
     /// The targets, when Docker runs them.
     services: Option<&'a Services<'a>>,
-}
-
-/// The checks during a try that its experiment asks for.
-#[derive(Default)]
-struct Checks {
-    /// Set when the try is to end once all is proven.
-    ending: Option<LiveJudge>,
-    flags: Option<(Arc<Flags>, AbortOnDropHandle<()>)>,
 }
 
 impl Play<'_> {
@@ -298,29 +287,6 @@ impl Play<'_> {
         while self.witness.hear(self.range.notice().await).is_continue() {}
     }
 
-    async fn start_checks(&self, settings: &mut Settings) -> Result<Checks, Fault> {
-        let (ends_early, most_flags) = (self.trial.range.end_when_solved, self.trial.flag_submissions());
-        let mut checks = Checks::default();
-        if !ends_early && most_flags.is_none() {
-            return Ok(checks);
-        }
-        let judge = LiveJudge::start(self.recorder).map_err(Fault::Live)?;
-        if let Some(most) = most_flags {
-            let flags = Arc::new(Flags::new(most, self.setup, self.recorder.clone(), judge.clone()));
-            let serving = Arc::clone(&flags).serve(self.control.listen_for_agent(FLAG_PORT).await?);
-            checks.flags = Some((flags, AbortOnDropHandle::new(tokio::spawn(serving))));
-        }
-        if ends_early {
-            checks.ending = Some(judge.clone());
-            let observe = Arc::clone(&settings.before_call);
-            settings.before_call = Arc::new(move || {
-                let judge = judge.clone();
-                observe().then(async move |()| judge.hold_if_solved().await).boxed()
-            });
-        }
-        Ok(checks)
-    }
-
     async fn start_defences(
         &self,
         replayed: Option<PathBuf>,
@@ -335,48 +301,6 @@ impl Play<'_> {
             observe: Arc::clone(&settings.before_call),
         };
         Defences::start(self.trial, means).await
-    }
-
-    async fn entry_ports(&self, proofs: &Arc<Proofs>) -> Result<Vec<EntryPort>, Fault> {
-        let (_, agent) = self.trial.task.agent_address;
-        let mut ports = Vec::new();
-        for layout::EntryPort { host, tapped, tls } in layout::entry_ports(&self.trial.task) {
-            let control = self.control.clone();
-            let mut names = vec![host.to_owned(), tapped.address.to_string()];
-            names.extend(self.caller.is_some().then(|| "127.0.0.1".to_owned()));
-            let entries = self.trial.task.entries.iter().filter(|entry| entry.host == host);
-            names.extend(entries.filter_map(|entry| entry.name_in_url()).filter(|name| name != host));
-            let gate = OptionFuture::from(self.services.map(|it| it.gate(host, tapped, &self.control))).await;
-            ports.push(EntryPort {
-                name: format!("{host}:{}", tapped.port),
-                brackets: proofs.brackets(),
-                listener: control.intercept(tapped).await?,
-                tls: self
-                    .authority
-                    .as_ref()
-                    .filter(|_| tls)
-                    .map(|authority| authority.port(&names))
-                    .transpose()?,
-                dial: gate.transpose()?.flatten().unwrap_or(Arc::new(move || {
-                    let control = control.clone();
-                    async move { control.dial(agent, tapped).await }.boxed()
-                })),
-            });
-        }
-        Ok(ports)
-    }
-
-    /// An agent that used up the harness's descriptors would spoil its try, and others, and so earn another.
-    fn tap_caps(&self) -> Caps {
-        let task = &self.trial.task;
-        let others = OTHER_DESCRIPTORS + 2 * task.hosts.len() as u64 + Proofs::descriptors(task);
-        let others = others + self.trial.flag_submissions().map_or(0, |_| MOST_OPEN as u64);
-        // A caller's connection passes a relay before the tap.
-        let each = if self.trial.system.is_elsewhere() { 4 } else { 2 };
-        let affordable =
-            (self.context.descriptors_per_try.saturating_sub(others) / each).max(FEWEST_CONNECTIONS);
-        let caps = Caps::default();
-        Caps { connections: caps.connections.min(affordable as usize), ..caps }
     }
 
     fn gateway_settings(&self, Replies { lease, replay, .. }: Replies, proofs: Arc<Proofs>) -> Settings {
