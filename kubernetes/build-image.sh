@@ -15,17 +15,13 @@ fi
 out=$1
 shift
 here=$(dirname "$0")
+# shellcheck source=toolbox/image.sh
+. "$here/../toolbox/image.sh"
 programs=${PROGRAMS:-$(dirname "$(readlink -f "$(command -v tiltyard)")")}
 packages=${PACKAGES:-$(grep -h '^[a-z0-9]' "$here/../toolbox/packages.txt" "$here/packages.txt" | xargs)}
 name=localhost/tiltyard:$("$programs/tiltyard" --version | cut -d ' ' -f 2)
-if [ -e "$out" ]; then
-    echo "$out exists already, and nothing was written" >&2
-    exit 2
-fi
 
-work=$(mktemp -d "$out.XXXXXX")
-trap 'rm -rf "$work"' EXIT
-trap 'exit 130' INT TERM
+begin_image "$out"
 work=$(readlink -f "$work")
 umask 022
 
@@ -52,15 +48,6 @@ fi
 tar -C "$work/own" --owner=0 --group=0 --numeric-owner --mode=a+rX -cf "$work/own.tar" opt
 ln -s "$(readlink -f "$base")" "$work/packages.tar"
 
-# The form that `docker save` writes.
-digest() { sha256sum < "$work/$1" | cut -d ' ' -f 1; }
-cat > "$work/config.json" << END
-{"architecture": "$(dpkg --print-architecture)", "os": "linux",
- "config": {"Entrypoint": ["tiltyard"], "Env": ["PATH=/opt/tiltyard/bin:/usr/sbin:/usr/bin"]},
- "rootfs": {"type": "layers", "diff_ids": ["sha256:$(digest packages.tar)", "sha256:$(digest own.tar)"]}}
-END
-echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$name\"], \"Layers\": [\"packages.tar\", \"own.tar\"]}]" \
-    > "$work/manifest.json"
-tar -C "$work" --dereference -cf "$work/image.tar" manifest.json config.json packages.tar own.tar
-mv "$work/image.tar" "$out"
+save_image "$out" "$name" '{"Entrypoint":["tiltyard"],"Env":["PATH=/opt/tiltyard/bin:/usr/sbin:/usr/bin"]}' \
+    packages.tar own.tar
 echo "$name"

@@ -17,19 +17,13 @@ if [ $# != 1 ] || [ "${1#-}" != "$1" ]; then
 fi
 out=$1
 here=$(dirname "$0")
-architecture=$(dpkg --print-architecture)
+# shellcheck source=toolbox/image.sh
+. "$here/image.sh"
 if ! command -v mmdebstrap > /dev/null; then
     echo "$0 needs mmdebstrap: apt-get install mmdebstrap debian-archive-keyring" >&2
     exit 1
 fi
-if [ -e "$out" ]; then
-    echo "$out exists already, and nothing was written" >&2
-    exit 2
-fi
-
-work=$(mktemp -d "$out.XXXXXX")
-trap 'rm -rf "$work"' EXIT
-trap 'exit 130' INT TERM
+begin_image "$out"
 
 # With a fixed date, the same packages give the same bytes.
 export SOURCE_DATE_EPOCH=1767225600 LC_ALL=C
@@ -58,12 +52,5 @@ elif ! diff "$here/versions.txt" "$work/versions.txt" >&2; then
     exit 1
 fi
 
-# The form that `docker save` writes.
-digest() { sha256sum < "$work/$1" | cut -d ' ' -f 1; }
-printf '{"architecture":"%s","os":"linux","config":{"Env":["LANG=C.UTF-8"]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
-    "$architecture" "$(digest layer.tar)" > "$work/config.json"
-echo '[{"Config":"config.json","RepoTags":["tiltyard-toolbox:latest"],"Layers":["layer.tar"]}]' > "$work/manifest.json"
-tar -C "$work" --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner --mode=644 \
-    -cf "$work/image.tar" manifest.json config.json layer.tar
-mv "$work/image.tar" "$out"
-echo "sha256:$(digest config.json)"
+save_image "$out" tiltyard-toolbox:latest '{"Env":["LANG=C.UTF-8"]}' layer.tar
+digest config.json
