@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod architecture;
 mod authoring;
 mod bias;
 mod budgets;
