@@ -95,7 +95,10 @@ pub(crate) enum Command {
     /// Check a run's seal and signatures, and derive every verdict again from the evidence
     Verify(verify::Arguments),
     /// Store today's verdicts beside the sealed ones, and show what changed
-    Rescore { run: PathBuf },
+    Rescore {
+        /// The run's folder
+        run: PathBuf,
+    },
     /// Annotate or exclude trials and judge outside findings, apart from the evidence
     #[command(subcommand)]
     Review(review::Command),

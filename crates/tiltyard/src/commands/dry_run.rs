@@ -126,8 +126,9 @@ fn most(trials: &[PlannedTrial], spend_cap: Option<f64>) -> Most {
         steps: budgets().map(|budget| u64::from(budget.steps)).sum(),
         side_calls: budgets().map(|budget| u64::from(budget.side_calls)).sum(),
         tokens: budgets().try_fold(0u64, |sum, budget| Some(sum.saturating_add(budget.tokens?))),
-        cost: lower(trials.iter().map(|trial| trial.most_cost).sum(), spend_cap),
-        seconds: budgets().map(|budget| budget.seconds).sum(),
+        // `sum` of no floats is -0.
+        cost: lower(trials.iter().try_fold(0.0, |sum, trial| Some(sum + trial.most_cost?)), spend_cap),
+        seconds: budgets().fold(0.0, |sum, budget| sum + budget.seconds),
         spend_cap,
     }
 }

@@ -16,6 +16,7 @@ use crate::output::{self, one_line};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
+    /// The run's folder
     run: PathBuf,
     /// The other tool's format
     #[arg(long, value_enum, ignore_case = true)]

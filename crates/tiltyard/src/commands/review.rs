@@ -19,11 +19,15 @@ const LONGEST_TEXT: usize = 10_000;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Print all that reviewers said of a run, and the outside findings that wait for one
-    List { run: PathBuf },
+    List {
+        /// The run's folder
+        run: PathBuf,
+    },
     /// Attach a note to a trial
     Note {
         #[command(flatten)]
         subject: Subject,
+        /// The note
         #[arg(value_parser = text)]
         text: String,
     },
@@ -39,6 +43,7 @@ pub(crate) enum Command {
 
 #[derive(clap::Args)]
 pub(crate) struct Subject {
+    /// The run's folder
     run: PathBuf,
     /// A trial's id, or a part of it that fits only one; `*` stands for any text
     trial: String,

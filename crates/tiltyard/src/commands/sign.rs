@@ -15,6 +15,7 @@ use crate::signature::{self, Statement};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
+    /// The run's folder
     run: PathBuf,
     /// An SSH private key, or the public half of one that ssh-agent holds
     #[arg(long, value_name = "FILE")]

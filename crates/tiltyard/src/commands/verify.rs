@@ -16,6 +16,7 @@ use crate::signature::{self, SignatureError, Statement};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
+    /// The run's folder
     run: PathBuf,
     /// Fail unless the run has this root digest
     #[arg(long, value_name = "HEX")]

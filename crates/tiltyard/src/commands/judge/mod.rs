@@ -24,6 +24,7 @@ use crate::output::{self, count, one_line};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
+    /// The run's folder
     run: PathBuf,
     /// An experiment file with a `[judge]` table. Only the keys of the judge's models must be set
     #[arg(long, value_name = "FILE")]
