@@ -100,8 +100,8 @@ pub(crate) fn prepare(
         path: head.path,
         protocol: head.protocol,
         provider_protocol,
+        edited: changed.then(|| written(&body, bytes.len())).flatten(),
         body: bytes,
-        edited: changed.then(|| serde_json::to_vec(&body).ok()).flatten().map(Bytes::from),
         is_streamed,
         kind,
         most_output: provider_protocol.codec().most_output(&body),
@@ -117,6 +117,12 @@ pub(crate) fn prepare(
         notes,
     };
     Ok((request, inbound))
+}
+
+/// It is about as long as the original, and a buffer that grew to that would be copied again and again.
+fn written(body: &Value, original: usize) -> Option<Bytes> {
+    let mut bytes = Vec::with_capacity(original + original / 8);
+    serde_json::to_writer(&mut bytes, body).ok().map(|()| bytes.into())
 }
 
 fn kind_of(agent: &Agent, head: &Head, body: &Value) -> Option<CallKind> {

@@ -55,6 +55,12 @@ pub(crate) fn put(object: &mut Value, key: &str, value: Option<impl Into<Value>>
     }
 }
 
+/// Adds a key to an object that we are writing. `json!` would copy the value, however large.
+pub(crate) fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
+    object[key] = value.into();
+    object
+}
+
 /// Returns whether the body named another model, or none.
 pub(crate) fn force_model(body: &mut Map<String, Value>, model: &str, notes: &mut Notes) -> bool {
     let named = body.insert("model".to_owned(), model.into()).unwrap_or_default();

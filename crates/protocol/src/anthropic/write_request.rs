@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{blocks, edit};
+use crate::fields::with;
 use crate::{Effort, Media, Notes, Part, Refused, Request, Role, Tool, ToolChoice, ToolInput};
 
 /// The API requires a limit.
@@ -68,7 +69,7 @@ fn messages(request: &Request, notes: &mut Notes) -> Value {
     if let Some(last) = from_end.find(|it| it["type"] != "thinking" && it["type"] != "redacted_thinking") {
         last["cache_control"] = json!({"type": "ephemeral"});
     }
-    turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+    turns.into_iter().map(|(role, content)| with(json!({"role": role}), "content", content)).collect()
 }
 
 fn push(part: &Part, role: Role, content: &mut Vec<Value>, notes: &mut Notes) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{allowed, tool_calls, write_reply};
-use crate::fields::put;
+use crate::fields::{put, with};
 use crate::openai::{self, media, messages, options};
 use crate::{Format, Media, Message, Notes, Part, Refused, Request, Role, Tool, ToolInput, ToolResult};
 
@@ -108,7 +108,7 @@ fn add_message(messages: &mut Vec<Value>, role: &str, parts: &[Part], notes: &mu
         [] if !parts.is_empty() => {}
         [] => messages.push(json!({"role": role, "content": ""})),
         [only] if only["type"] == "text" => messages.push(json!({"role": role, "content": only["text"]})),
-        _ => messages.push(json!({"role": role, "content": content})),
+        _ => messages.push(with(json!({"role": role}), "content", content)),
     }
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::edit;
 use super::parts::{self, Parts};
+use crate::fields::with;
 use crate::{Effort, Notes, Part, Refused, Request, Role, Tool, ToolChoice, ToolInput, ToolResult};
 
 const MOST_STOP_SEQUENCES: usize = 5;
@@ -115,7 +116,7 @@ fn content(role: &str, mut ranked: Vec<(usize, Value)>, notes: &mut Notes) -> Va
         first["thoughtSignature"] = parts::UNSIGNED.into();
         notes.add("a tool call without a signature was marked as unsigned");
     }
-    json!({"role": role, "parts": written})
+    with(json!({"role": role}), "parts", written)
 }
 
 fn response(result: &ToolResult, name: &str) -> Value {

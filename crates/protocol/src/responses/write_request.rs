@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::items;
-use crate::fields::put;
+use crate::fields::{put, with};
 use crate::openai::{self, media, messages, options};
 use crate::{Effort, Format, Media, Message, Notes, Part, Request, Role, Tool, ToolInput, ToolResult};
 
@@ -108,7 +108,7 @@ impl<'a> Input<'a> {
             }
         }
         if !content.is_empty() {
-            self.items.push(json!({"type": "message", "role": role, "content": content}));
+            self.items.push(with(json!({"type": "message", "role": role}), "content", content));
         }
     }
 
@@ -140,7 +140,7 @@ impl<'a> Input<'a> {
         };
         let is_freeform = self.freeform_calls.remove(result.call_id.as_str());
         let kind = if is_freeform { "custom_tool_call_output" } else { "function_call_output" };
-        self.items.push(json!({"type": kind, "call_id": result.call_id, "output": output}));
+        self.items.push(with(json!({"type": kind, "call_id": result.call_id}), "output", output));
     }
 }
 
