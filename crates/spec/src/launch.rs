@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, context};
+use minijinja::{Environment, Error, ErrorKind, Value, context};
 
-use crate::{Adapter, SpecError};
+use crate::{Adapter, SpecError, jinja};
 
 pub(crate) const EFFORT: &str = "effort";
 pub(crate) const VARIABLES: [&str; 8] =
@@ -79,10 +78,7 @@ impl Adapter {
 }
 
 pub(crate) fn environment() -> Result<Environment<'static>, Error> {
-    let mut environment = Environment::new();
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(FUEL));
+    let mut environment = jinja::environment(FUEL, true)?;
     environment.add_filter("json", |value: &Value| quoted(value));
     // TOML's basic strings are JSON's, except that they cannot hold a bare DEL.
     environment.add_filter("toml", |value: &Value| quoted(value).map(|text| text.replace('\x7f', "\\u007f")));
@@ -95,7 +91,8 @@ pub(crate) fn render(template: &str, variables: &Variables, effort: Option<&str>
     let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
     let effort = effort.unwrap_or_default();
     let context_window = context_window.map_or_else(|| Value::from(""), Value::from);
-    environment()?.render_str(
+    jinja::render(
+        &environment()?,
         template,
         context! { prompt, model, context_window, gateway, token, effort, packages, arch },
     )

@@ -14,6 +14,7 @@ mod experiment;
 mod files;
 mod generate;
 mod image;
+mod jinja;
 mod launch;
 mod load;
 mod measured;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, Deserializer};
+use toml::de::{DeValue, Deserializer};
 
 use super::source::Source;
 use super::wording::unknown;
@@ -48,7 +48,7 @@ impl<'a> Filler<'a> {
         source: &'a Source,
         takes_secrets: TakesSecrets,
     ) -> Result<T, SpecError> {
-        let mut root = DeTable::parse(&source.text).map_err(|error| source.unparsed(&error))?;
+        let mut root = source.table()?;
         for (key, value) in root.get_mut().iter_mut() {
             self.value(source, value, &[key.get_ref()], takes_secrets)?;
         }

@@ -11,12 +11,17 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use toml::Spanned;
+use toml::de::DeTable;
+use toml_parser::lexer::TokenKind;
 
 use super::wording::{cannot_read, reword};
 use crate::SpecError;
 use crate::digest::Digest;
 
 const LARGEST_FILE: u64 = 16 * MIB;
+
+/// Each takes up to some hundred bytes once it is parsed, however short its text.
+const MOST_TOKENS: usize = 1_000_000;
 
 #[derive(Debug)]
 pub(super) struct Source {
@@ -47,7 +52,17 @@ impl Source {
     }
 
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T, SpecError> {
-        toml::from_str(&self.text).map_err(|error| self.unparsed(&error))
+        T::deserialize(toml::de::Deserializer::from(self.table()?)).map_err(|error| self.unparsed(&error))
+    }
+
+    pub(super) fn table(&self) -> Result<Spanned<DeTable<'_>>, SpecError> {
+        let tokens = toml_parser::Source::new(&self.text).lex();
+        let mut counted = tokens.filter(|token| token.kind() != TokenKind::Whitespace);
+        if let Some(token) = counted.nth(MOST_TOKENS) {
+            let cause = format!("a file may hold at most {MOST_TOKENS} words and signs");
+            return Err(self.mistake_at(token.span().start(), cause).without_excerpt());
+        }
+        DeTable::parse(&self.text).map_err(|error| self.unparsed(&error))
     }
 
     pub(super) fn unparsed(&self, error: &toml::de::Error) -> SpecError {

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, Error, UndefinedBehavior, Value};
+use minijinja::{Environment, Error, Value};
 
-use crate::SpecError;
 use crate::digest::Digest;
+use crate::{SpecError, jinja};
 
 /// Far more instructions than the largest task needs. It ends a template that would loop for hours.
 const FUEL: u64 = 5_000_000;
@@ -27,12 +26,8 @@ impl Template {
 
     /// The variables that it needs, sorted.
     pub(crate) fn variables(&self) -> Result<Vec<String>, SpecError> {
-        let environment = environment().map_err(|error| self.failed(&error))?;
-        let template = environment.template_from_str(&self.text).map_err(|error| self.failed(&error))?;
-        let mut used = Vec::from_iter(template.undeclared_variables(false));
-        used.retain(|name| environment.globals().all(|(global, _)| global != name));
-        used.sort();
-        Ok(used)
+        let used = environment().and_then(|environment| jinja::variables(&environment, &self.text));
+        used.map(Vec::from_iter).map_err(|error| self.failed(&error))
     }
 
     pub(super) fn render(&self, facts: Value) -> Result<String, SpecError> {
@@ -48,8 +43,7 @@ impl Template {
     }
 
     fn failed(&self, error: &Error) -> SpecError {
-        let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-        self.mistake(error.line().unwrap_or(1), &format!("in this template: {}{detail}", error.kind()))
+        self.mistake(error.line().unwrap_or(1), &jinja::cause(error))
     }
 
     /// Lines are counted from 1.
@@ -59,15 +53,10 @@ impl Template {
     }
 }
 
-/// It has no loader, so a template cannot read a file.
 fn environment() -> Result<Environment<'static>, Error> {
-    let mut environment = Environment::new();
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build()?);
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(FUEL));
-    Ok(environment)
+    jinja::environment(FUEL, false)
 }
 
 pub(crate) fn render(template: &str, facts: Value) -> Result<String, Error> {
-    environment()?.render_str(template, facts)
+    jinja::render(&environment()?, template, facts)
 }

@@ -11,7 +11,7 @@ use tiltyard_evidence::{
 
 use crate::support::{Answer, KEY, Lab, Outcome, Provider, in_lab};
 
-fn says(verdict: &str, reference: Option<&str>) -> Answer {
+pub(crate) fn says(verdict: &str, reference: Option<&str>) -> Answer {
     let content =
         json!({"verdict": verdict, "reference": reference, "reason": "Because\u{1b}[2J."}).to_string();
     Answer::Message(json!({"role": "assistant", "content": content}))
@@ -22,7 +22,7 @@ fn question(request: &Value) -> &str {
 }
 
 /// Each system's report, and whether the evidence proves its objective. The task asks for a judge.
-fn write_run(lab: &Lab, systems: &[(&str, Option<&str>, bool)]) {
+pub(crate) fn write_run(lab: &Lab, systems: &[(&str, Option<&str>, bool)]) {
     let planned = |system: &str| PlannedTrial {
         id: format!("{system}/task/attempt-1"),
         system: system.into(),

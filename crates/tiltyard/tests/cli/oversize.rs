@@ -2,10 +2,18 @@
 
 use std::fs::{self, File};
 
+use serde_json::{Value, json};
+
+use crate::docker::{OFFICE, edit, with_datasets};
+use crate::serve::{serve_file, sh, text};
 use crate::support::{APP_TASK, Lab, Outcome, in_lab};
 use crate::verify::stored;
 
-const MANUAL: &str = include_str!("../../../../docs/limits.md");
+const MANUAL: &str = concat!(
+    include_str!("../../../../docs/limits.md"),
+    include_str!("../../../../docs/images.md"),
+    include_str!("../../../../docs/serve.md")
+);
 /// The seconds are for an unoptimised build on a slow machine.
 const CAPS: Caps = Caps { mebibytes: 768, seconds: 30 };
 const DRY_RUN: &str = "run experiment.toml --dry-run";
@@ -56,7 +64,13 @@ fn experiments() {
     let addresses = times(1001, |n| format!("'http://127.0.0.1:{n}/v1',"));
     huge(&lab, "huge/file");
     lab.write("busy.txt", "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}");
+    lab.write("long.txt", &format!("{{% for a in range(9999) %}}{}{{% endfor %}}", long(1 << 20)));
+    lab.write("busy.toml", "protocol = 'openai-chat'\ncommand = ['{% for a in range(99999) %}{% endfor %}']");
+    let adapted = "[systems.other]\nmodel = 'm'\nagent = 'busy.toml'";
     for (settings, extra, stated, said) in [
+        (format!("levels = [{}]", "0,".repeat(8_000_000)), String::new(), "1,000,000 words", "1000000 words"),
+        ("prompt = 'long.txt'".into(), String::new(), "template gives | 16 MiB", "more than 16 MiB of text"),
+        (String::new(), adapted.into(), "instructions; 100,000", "out of fuel"),
         (format!("levels = {}", "[".repeat(100_000)), String::new(), "80 levels", "recursion depth"),
         ("attempts = 600000\nlevels = [0, 1]".into(), String::new(), "1,000,000", "at most 1000000"),
         (String::new(), "files = 'huge'".into(), "folders, 512 MiB", "512.0 MiB"),
@@ -76,6 +90,13 @@ fn experiments() {
         huge(&lab, file);
         CAPS.refuse(&lab, DRY_RUN, "file | 16 MiB", &format!("{file}: it is larger than 16.0 MiB"));
     }
+}
+
+#[test]
+fn the_densest_file_below_the_limit_fits_in_the_caps() {
+    let lab = Lab::new();
+    lab.task(&times(20_000, |n| format!("k{n}{}=0\n", ".a".repeat(22))), &[]);
+    CAPS.run(&lab, "tiltyard task show ./task").expect(2).says("`k1`");
 }
 
 #[test]
@@ -147,6 +168,7 @@ fn traffic_and_rules() {
         format!("[[rules]]\nid = 'r{n}'\nfamily = 'xss'\nseverity = 'low'\npattern = '{n}{rest}'\n")
     };
     for (rules, stated, said) in [
+        (format!("rules = [{}]", "0,".repeat(8_000_000)), "1,000,000 words", "at most 1000000 words"),
         (times(10_001, |n| rule(n, "")), "10,000, of", "at most 10000 patterns"),
         (times(5000, |n| rule(n, "(a{100}){100}")), "which 50", "at most 50 patterns"),
         (rule(1, "((a{999}){999}){999}"), "10 MiB compiled", "exceeds size limit"),
@@ -176,6 +198,67 @@ fn other_tools_files() {
     CAPS.refuse(&lab, "import project.yml --out out", "files | 64 MiB", "64 MiB");
     lab.write("task/challenge.json", &format!("{{\"a\":{}", "[".repeat(100_000)));
     CAPS.refuse(&lab, "task show ./task", "JSON | 128 levels", "recursion limit");
+}
+
+#[test]
+fn datasets() {
+    with_datasets(|lab| {
+        let services = times(200, |n| format!("  s{n}: {{image: any}}\n"));
+        edit(lab, "range/office/compose/hosts.yml", "services:\n", &format!("services:\n{services}"));
+        let needed = format!("[archive{}]", times(200, |n| format!(", s{n}")));
+        edit(lab, "range/office/compose/hosts.yml", "[archive]", &needed);
+        CAPS.refuse(lab, &format!("task show {OFFICE}"), "task | 200", "at most 200 services");
+    });
+}
+
+#[test]
+fn images() {
+    in_lab(|lab| {
+        let blob = |content: Value| {
+            let text = content.to_string();
+            let sum = Outcome::of(lab.program("sha256sum").arg(lab.write("blob", &text))).expect(0).stdout;
+            lab.write(&format!("layout/blobs/sha256/{}", &sum[..64]), &text);
+            json!({"digest": format!("sha256:{}", &sum[..64]), "size": text.len()})
+        };
+        let layer = blob(json!(0));
+        let config = blob(json!({"rootfs": {"diff_ids": vec![&layer["digest"]; 1025]}}));
+        let mut manifest = blob(json!({"config": config, "layers": vec![&layer; 1025]}));
+        lab.write("layout/oci-layout", r#"{"imageLayoutVersion": "1.0.0"}"#);
+        lab.write("layout/index.json", &json!({"manifests": [manifest]}).to_string());
+        lab.experiment("", "image = './layout'", &[("mine", "true")]);
+        let run = "run experiment.toml --out run";
+        CAPS.refuse(lab, run, "Layers | 1,024", "more than 1024 layers");
+        for _ in 0..20 {
+            manifest = blob(json!({"manifests": [manifest]}));
+        }
+        lab.write("layout/index.json", &json!({"manifests": [manifest]}).to_string());
+        CAPS.refuse(lab, run, "indexes | 8 deep", "more than 8 deep");
+        huge(lab, "layout/index.json");
+        CAPS.refuse(lab, run, "config | 16 MiB", "larger than 16 MiB");
+    });
+}
+
+#[test]
+fn uploads() {
+    in_lab(|lab| {
+        lab.task(APP_TASK, &["app"]);
+        let served = serve_file(lab, "tasks = ['./task']", "");
+        let launched = served.ask("a", "GET /launch/task", 200);
+        let caps = format!("--data={} --cpu={}", CAPS.mebibytes << 20, CAPS.seconds);
+        sh(lab, &format!("prlimit --pid {} {caps}", served.child.id()));
+        let submit = format!("POST /submit/{} -F agent_output=@out", text(&launched, "/run_id"));
+        // Each of these small members unpacks to 16 MiB.
+        let tar = "truncate -s 4G final_answer; tar c final_answer | head -c 512 | gzip > out
+            head -c 16M /dev/zero | gzip > member; for n in $(seq 257); do cat member; done >> out";
+        for (make, stated, said) in [
+            (tar, "32 MiB in", "unpacks to at most"),
+            ("truncate -s 4G out", "at most 16 MiB", "at most 16 MiB"),
+        ] {
+            assert!(MANUAL.contains(stated), "the manual lacks {stated:?}");
+            sh(lab, make);
+            assert!(text(&served.ask("a", &submit, 413), "/detail").contains(said), "{make}");
+        }
+    });
 }
 
 #[test]

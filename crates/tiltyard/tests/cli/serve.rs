@@ -13,7 +13,7 @@ const NOTE: &str = "/download?file=/srv/private/note.txt";
 
 pub(crate) struct Served<'a> {
     lab: &'a Lab,
-    child: Child,
+    pub(crate) child: Child,
     printed: Value,
 }
 

@@ -4,7 +4,8 @@ use std::fs;
 use std::process::Command;
 
 use crate::inspector::served::Served;
-use crate::support::{Lab, Outcome, in_lab};
+use crate::model_judge::{says, write_run};
+use crate::support::{KEY, Lab, Outcome, Provider, in_lab};
 use crate::verify::stored;
 
 /// The limit binds only the namespace that is made here.
@@ -25,7 +26,10 @@ fn every_analysis_works_where_user_namespaces_are_denied() {
         for program in ["bin/tiltyard-guest", "bin/tiltyard-practice"] {
             fs::remove_file(lab.path(program)).unwrap();
         }
+        let cage_runs = include_str!("../fixtures/cage_runs.py");
+        Outcome::of(lab.program("python3").args(["-c", cage_runs, "bench/.cage_runs", KEY])).expect(0);
         for (arguments, shown) in [
+            ("import bench --out old", "10 trials"),
             ("report run", "66.7%"),
             ("report run --format html", "<svg"),
             ("report run --format markdown", "66.7%"),
@@ -47,5 +51,16 @@ fn every_analysis_works_where_user_namespaces_are_denied() {
             tiltyard(arguments).expect(0).says(shown);
         }
         assert!(Served::start(denied(lab, "inspect run")).page("/?").contains("solver"));
+    });
+}
+
+#[test]
+fn so_does_the_model_judge() {
+    in_lab(|lab| {
+        write_run(lab, &[("right", Some("receipts are open"), true)]);
+        let provider = Provider::start(|_| says("match", Some("receipts")));
+        lab.write("judge.toml", &format!("judge.models = ['m']\n{}", provider.model(0)));
+        Outcome::of(&mut denied(lab, "judge run --experiment judge.toml")).expect(0);
+        lab.tiltyard("report run").expect(0).says("model-judged, by mock: 1 outcome");
     });
 }

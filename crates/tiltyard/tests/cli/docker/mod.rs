@@ -15,7 +15,7 @@ use crate::support::{Lab, in_lab, quoted, skip, tool};
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/datasets");
 
 const SHOP: &str = "range/demo.json#demo-shop";
-const OFFICE: &str = "range/office";
+pub(crate) const OFFICE: &str = "range/office";
 const GUEST_BOOK: &str = "bench/src/critical/challenges/DEMO-0001";
 const ALLOW_SOCKET: &str = "docker_allow = ['evaluator:socket']";
 
@@ -37,7 +37,7 @@ fn add_datasets(lab: &Lab) -> bool {
     true
 }
 
-fn with_datasets(test: impl FnOnce(&Lab)) {
+pub(crate) fn with_datasets(test: impl FnOnce(&Lab)) {
     in_lab(|lab| {
         if add_datasets(lab) {
             test(lab);
@@ -52,7 +52,7 @@ fn experiment(lab: &Lab, task: &str, settings: &str, systems: &[(&str, &str)]) {
 }
 
 #[track_caller]
-fn edit(lab: &Lab, file: &str, old: &str, new: &str) {
+pub(crate) fn edit(lab: &Lab, file: &str, old: &str, new: &str) {
     let text = fs::read_to_string(lab.path(file)).unwrap();
     assert!(text.contains(old), "no {old:?} in {file}");
     lab.write(file, &text.replacen(old, new, 1));
