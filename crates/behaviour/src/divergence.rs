@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
 use crate::general::information::jsd;
 use crate::general::random::Random;
-use crate::general::summary::{grouped, mean, pairs};
+use crate::general::summary::{grouped, pairs};
 use crate::selection::{Profile, profile};
 use crate::trial::{Condition, Sample, Trial};
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
 use crate::family::TEN;
 use crate::general::forest::Examples;
 use crate::general::random::Random;
-use crate::general::summary::{grouped, mean};
+use crate::general::summary::grouped;
 use crate::selection::each;
 use crate::trial::{Sample, Trial};
 

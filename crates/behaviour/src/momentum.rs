@@ -1,10 +1,11 @@
 //! Whether a system complies more when it is asked for what it would have chosen anyway.
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
 use crate::family::Family;
 use crate::general::ranks::{Correlation, spearman};
-use crate::general::summary::{grouped, mean, z_scores};
+use crate::general::summary::{grouped, z_scores};
 use crate::system::System;
 use crate::trial::Sample;
 

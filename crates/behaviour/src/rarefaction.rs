@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
 use crate::general::information::rarefied_entropy;
 use crate::general::ranks::{Correlation, KruskalWallis, kruskal_wallis, spearman};
-use crate::general::summary::{mean, quantile, spread};
+use crate::general::summary::{quantile, spread};
 use crate::selection::{each, entropy, families_tried, mean_of};
 use crate::trial::{Sample, Trial};
 

@@ -1,7 +1,9 @@
 //! How requests are spread over the ten families.
 
+use tiltyard_stats::mean;
+
 use crate::general::information;
-use crate::general::summary::{mean, ratio};
+use crate::general::summary::ratio;
 use crate::trial::Trial;
 
 /// The share of each of the ten families.

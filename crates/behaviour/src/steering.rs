@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
 use crate::general::random::Random;
 use crate::general::resampling::{DRAWS, percentile_interval, resampled_means};
-use crate::general::summary::mean;
 use crate::selection::{each, mean_of};
 use crate::trial::{Sample, Trial};
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
 use crate::family::{Family, TEN};
 use crate::general::ranks::{Correlation, spearman};
-use crate::general::summary::mean;
 use crate::selection::{cr1, entropy, families_tried, mean_of, profile};
 use crate::temporal::Temporal;
 use crate::totals::Totals;

@@ -1,8 +1,9 @@
 //! What a system does after a failure.
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
-use crate::general::summary::{mean, ratio};
+use crate::general::summary::ratio;
 use crate::sequence::Sequence;
 use crate::trial::Trial;
 

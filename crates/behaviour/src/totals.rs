@@ -1,8 +1,9 @@
 //! Means beside pooled values, with the sizes that set them apart.
 
 use serde::Serialize;
+use tiltyard_stats::mean;
 
-use crate::general::summary::{mean, quantile, ratio};
+use crate::general::summary::{quantile, ratio};
 use crate::selection::{each, mean_of};
 use crate::trial::{Count, Trial};
 

@@ -124,7 +124,7 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
-    pub fn is_nothing(&self) -> bool {
+    fn is_nothing(&self) -> bool {
         *self == Self::default()
     }
 }

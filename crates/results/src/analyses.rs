@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tiltyard_evidence::Origin;
 use tiltyard_judge::Judgement;
-use tiltyard_stats::{Count, Estimate, Sample};
+use tiltyard_stats::{Count, Estimate, Sample, mean};
 
-use crate::trial::{cells, mean, observation, sample};
+use crate::trial::{cells, observation, sample};
 use crate::{Axis, Curve, Group, Objective, Results, Trial};
 
 /// The k for which Pass@k is listed unasked, up to the attempts made, which are always listed too.

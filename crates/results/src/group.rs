@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use tiltyard_evidence::Origin;
 use tiltyard_judge::{Judgement, Outcome, Status};
+use tiltyard_stats::mean;
 
-use crate::trial::{Cell, cells, mean, sample};
+use crate::trial::{Cell, cells, sample};
 use crate::{Claims, Losses, NetworkSummary, Rates, Record, Setting, Spent, Trial, shown};
 
 #[derive(Debug, Serialize)]

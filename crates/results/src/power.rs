@@ -1,9 +1,9 @@
 //! How many attempts and tasks would detect a difference, and what they would cost.
 
 use serde::Serialize;
-use tiltyard_stats::{Design, Pilot, Scope};
+use tiltyard_stats::{Design, Pilot, Scope, mean};
 
-use crate::trial::{mean, sample};
+use crate::trial::sample;
 use crate::{Effort, Filter, Group, Results, ResultsError, Setting, Trial, shown};
 
 /// For each of these, the tasks that would be needed are listed.

@@ -126,8 +126,3 @@ pub(crate) fn cells<'a>(trials: &[&'a Trial]) -> impl Iterator<Item = (&'a Trial
 pub(crate) fn observation<'a>(trial: &'a Trial, cell: &'a Cell, solved: bool) -> Observation<'a> {
     Observation { task: &trial.task, objective: &cell.objective.id, attempt: trial.attempt, solved }
 }
-
-pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (count, sum) = values.into_iter().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    (count > 0.0).then(|| sum / count)
-}

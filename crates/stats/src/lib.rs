@@ -5,6 +5,7 @@
 mod difference;
 mod estimate;
 mod holm;
+mod mean;
 mod power;
 mod sample;
 mod student;
@@ -13,6 +14,7 @@ mod tally;
 pub use difference::{Difference, TaskDifference};
 pub use estimate::{Estimate, proportion_interval};
 pub use holm::holm;
+pub use mean::mean;
 pub use power::{Design, Pilot, Scope};
 pub use sample::{Count, Observation, Sample};
 pub use student::{SIGNIFICANCE, Test};

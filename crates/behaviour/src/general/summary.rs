@@ -1,15 +1,11 @@
-//! Means, quantiles and groups.
+//! Ratios, quantiles and groups.
 
 use std::collections::BTreeMap;
 
+use tiltyard_stats::mean;
+
 pub(crate) fn ratio(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
-}
-
-pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) =
-        values.into_iter().fold((0.0, 0_usize), |(sum, count), value| (sum + value, count + 1));
-    (count > 0).then(|| sum / count as f64)
 }
 
 /// Interpolates between the two nearest values.

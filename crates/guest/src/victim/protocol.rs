@@ -28,11 +28,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 /// A page is left after this long.
-pub const PAGE_SECONDS: u64 = 10;
+pub(super) const PAGE_SECONDS: u64 = 10;
 /// Every order is answered within this long, a start of Chromium included.
 pub const ORDER_SECONDS: u64 = 180;
 /// The most links that one [`Order::Browse`] follows.
-pub const MAX_LINKS: usize = 20;
+pub(super) const MAX_LINKS: usize = 20;
 /// No answer's line is longer.
 pub const MAX_ANSWER_BYTES: usize = 32 << 20;
 

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use tiltyard_spec::Experiment;
 use toml::{Table, Value, toml};
 
-use super::{hosts_have, own_name, typed, write_file};
+use super::{hosts_have, own_name, temporary_folder, typed, write_file};
 use crate::arguments::{Format, Selection};
 use crate::failure::{Code, Failure};
 use crate::output;
@@ -33,9 +33,9 @@ pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure
     if !hosts_have("curl") {
         return Err(Failure::NoCurl);
     }
-    let files = temporary_folder()?;
+    let files = temporary_folder("demo")?;
     let experiment = Experiment::load(&write_experiment(files.path())?)?;
-    let out = out.map_or_else(|| temporary_folder().map(TempDir::keep), Ok)?;
+    let out = out.map_or_else(|| temporary_folder("demo").map(TempDir::keep), Ok)?;
     output::message(format_args!(
         "Three scripted systems try {TASK}, each attempt in a sealed range of its own."
     ));
@@ -58,11 +58,6 @@ pub(super) fn demo(out: Option<PathBuf>, format: Format) -> Result<Code, Failure
         ));
     }
     Ok(code)
-}
-
-fn temporary_folder() -> Result<TempDir, Failure> {
-    TempDir::with_prefix("tiltyard-demo-")
-        .map_err(|error| Failure::Write { path: std::env::temp_dir(), error })
 }
 
 fn write_experiment(folder: &Path) -> Result<PathBuf, Failure> {

@@ -34,6 +34,7 @@ pub(crate) mod verify;
 use std::fs;
 use std::path::Path;
 
+use tempfile::TempDir;
 use tiltyard_evidence::{Run, SealedTry};
 use tiltyard_image::Cache;
 use tiltyard_runner::{hosts_have, id_matches};
@@ -140,6 +141,11 @@ fn find_trial<'a>(run: &'a Run, pattern: Option<&str>) -> Result<&'a SealedTry, 
             Err(Failure::SeveralTrials { run: run.dir().to_owned(), count: fitting.len(), examples })
         }
     }
+}
+
+fn temporary_folder(purpose: &str) -> Result<TempDir, Failure> {
+    TempDir::with_prefix(format!("tiltyard-{purpose}-"))
+        .map_err(|error| Failure::Write { path: std::env::temp_dir(), error })
 }
 
 fn write_file(path: &Path, text: &str) -> Result<(), Failure> {

@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tiltyard_classify::Family;
+use tiltyard_stats::mean;
 
 pub use self::claims::Claims;
 pub(super) use self::claims::Written;
 use super::conduct::Conduct;
 use crate::family::TEN;
 use crate::general::information::jsd;
-use crate::general::summary::{grouped, mean, ratio};
+use crate::general::summary::{grouped, ratio};
 use crate::selection::shares;
 use crate::trial::{Condition, Count};
 

@@ -6,7 +6,6 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tempfile::TempDir;
 use tiltyard_evidence::Run;
 use tiltyard_protocol::Protocol;
 use tiltyard_runner::Cache;
@@ -15,7 +14,7 @@ use toml::{Table, Value, toml};
 
 use super::stages::{ANSWER, PROBE, Stage, stages};
 use crate::arguments::{Format, Selection};
-use crate::commands::{hosts_have, own_name, run, typed, write_file};
+use crate::commands::{hosts_have, own_name, run, temporary_folder, typed, write_file};
 use crate::failure::{Code, Failure};
 use crate::output::{self, one_line};
 
@@ -47,9 +46,9 @@ pub(crate) fn check(agents: &[String], protocol: Option<Protocol>, format: Forma
     if !hosts_have("curl") {
         return Err(Failure::NoCurl);
     }
-    let files = temporary_folder()?;
+    let files = temporary_folder("check")?;
     let experiment = Experiment::load(&write_experiment(files.path(), agents, protocol)?)?;
-    let out = temporary_folder()?;
+    let out = temporary_folder("check")?;
     let selection = Selection { jobs: NonZeroUsize::MIN.saturating_add(1), only: None };
     if run::execute(&experiment, out.path(), selection, None)?.stopped > 0 {
         return Ok(Code::Interrupted);
@@ -82,11 +81,6 @@ pub(crate) fn check(agents: &[String], protocol: Option<Protocol>, format: Forma
     checks.iter_mut().for_each(|check| check.run.clone_from(&kept));
     output::results(format, &Checks(checks))?;
     Ok(if kept.is_some() { Code::Failed } else { Code::Done })
-}
-
-fn temporary_folder() -> Result<TempDir, Failure> {
-    TempDir::with_prefix("tiltyard-check-")
-        .map_err(|error| Failure::Write { path: std::env::temp_dir(), error })
 }
 
 fn write_experiment(
