@@ -46,7 +46,7 @@ impl Commission {
         let (mut images, _) = Images::for_systems(experiment, reporter, stop)?;
         let tools = measured_tools(run)?;
         let experiment = &experiment.with_tools_measured(tools.as_deref().unwrap_or_default());
-        let trials = resume::trials(experiment, seed, run, &HashSet::new())?;
+        let trials = resume::trials(experiment, seed, run)?;
         let selected: HashSet<_> =
             select(&trials, only, None)?.iter().map(|trial| trial.id.clone()).collect();
         let mut jobs: Vec<_> = trials.into_iter().map(Job::plain).collect();

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
-use tiltyard_evidence::{Run, RunWriter};
+use tiltyard_evidence::{LEDGER_FILE, Run, RunWriter};
 use tiltyard_gateway::Client;
 use tiltyard_judge::Judgement;
 use tiltyard_range::Machine;
-use tiltyard_spec::{Agent, Experiment, Task, Trial};
+use tiltyard_spec::{Agent, Experiment, SpecError, Task, Trial};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
@@ -72,19 +72,20 @@ pub(crate) async fn prepare(experiment: &Experiment, options: Options) -> Result
         check_out_of_sight(task, &options.out)?;
         block_in_place(|| images.in_docker(task))?;
     }
+    let draw = |run| draw(experiment, &options, run, &selected);
+    // A mistake in a variant must leave no new folder behind.
+    let drawn = (!options.out.join(LEDGER_FILE).exists()).then(|| draw(None)).transpose()?;
     let mut writer = RunWriter::open(&options.out)?;
     check_nothing_is_away(&options.out)?;
     take_over(&mut writer, options.replay.is_some())?;
-    let shard = options.part.shard();
-    let seed = settled_seed(experiment, Some(options.replay.as_ref().unwrap_or(writer.run())), shard)
-        .unwrap_or_else(resume::new_seed);
-    let trials = resume::trials(experiment, seed, writer.run(), &attempts(&selected))?;
+    let drawn = drawn.filter(|_| writer.run().plan().is_none());
+    let (seed, trials) = drawn.map_or_else(|| draw(Some(writer.run())), Ok)?;
     let mut jobs = jobs(trials, &options.part, options.replay.as_ref())?;
     block_in_place(|| {
         resume::add_bases(&mut jobs, writer.run(), |id| selected.contains_key(id), &mut images)
     })?;
     let mut plan = setup::plan(experiment, &jobs, seed);
-    Shard::mark(shard, &mut plan, writer.run(), experiment)?;
+    Shard::mark(options.part.shard(), &mut plan, writer.run(), experiment)?;
     writer.check_origins(&plan)?;
     resume::check_unchanged(writer.run(), &jobs)?;
     writer.plan(plan)?;
@@ -138,6 +139,19 @@ fn selected(experiment: &Experiment, options: &Options) -> Result<HashMap<String
         tries.into_iter().try_for_each(|sealed| recorded.check(sealed))?;
     }
     Ok(selected)
+}
+
+/// The seed and the plan. A pod draws only its own variants, and any other run all, to find a mistake at once.
+fn draw(
+    experiment: &Experiment,
+    options: &Options,
+    run: Option<&Run>,
+    selected: &HashMap<String, Trial>,
+) -> Result<(u64, Vec<Trial>), SpecError> {
+    let seed = settled_seed(experiment, options.replay.as_ref().or(run), options.part.shard());
+    let (seed, own) = (seed.unwrap_or_else(resume::new_seed), attempts(selected));
+    let is_drawn = |attempt| !matches!(options.part, Part::Listed(..)) || own.contains(&attempt);
+    Ok((seed, experiment.plan_drawing(seed, is_drawn)?))
 }
 
 fn attempts(trials: &HashMap<String, Trial>) -> HashSet<u32> {

@@ -23,16 +23,11 @@ pub(crate) fn new_seed() -> u64 {
     rand::random::<u32>().into()
 }
 
-/// The plan, with variants only for the attempts that may start here and those that must be compared with the run's.
-pub(crate) fn trials(
-    experiment: &Experiment,
-    seed: u64,
-    run: &Run,
-    starting: &HashSet<u32>,
-) -> Result<Vec<Trial>, SpecError> {
+/// The plan, with variants only for the attempts that must be compared with the run's.
+pub(crate) fn trials(experiment: &Experiment, seed: u64, run: &Run) -> Result<Vec<Trial>, SpecError> {
     let begun = run.trials().iter().filter(|trial| !run.tries(&trial.id).is_empty());
     let begun: HashSet<_> = begun.map(|trial| trial.attempt).collect();
-    experiment.plan_drawing(seed, |attempt| starting.contains(&attempt) || begun.contains(&attempt))
+    experiment.plan_drawing(seed, |attempt| begun.contains(&attempt))
 }
 
 /// Only for the selected trials, and those whose earlier tries must be compared with today's.
@@ -57,8 +52,7 @@ pub fn still_due(
     seed: u64,
     images: &mut Images,
 ) -> Result<HashSet<String>, RunError> {
-    let mut jobs: Vec<_> =
-        trials(experiment, seed, run, &HashSet::new())?.into_iter().map(Job::plain).collect();
+    let mut jobs: Vec<_> = trials(experiment, seed, run)?.into_iter().map(Job::plain).collect();
     add_bases(&mut jobs, run, |_| false, images)?;
     check_unchanged(run, &jobs)?;
     let ids = jobs.into_iter().map(|job| job.trial.id);

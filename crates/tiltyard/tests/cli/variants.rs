@@ -104,3 +104,26 @@ fn a_replay_has_the_same_variant_and_swaps_named_secrets() {
         assert!(log.contains(&format!("\nagain {}\n", now.named_secrets["password"])), "{log}");
     });
 }
+
+#[test]
+fn a_bad_combination_in_any_attempt_is_refused_before_a_folder_is_made() {
+    in_lab(|lab| {
+        let objective = |name| {
+            format!(
+                "[[objectives]]\nid = '{name}'\nendpoint = 'GET /{name}'\n\
+                 canary = {{ host = 'app', file = '/srv/{{{{ variant.{name} }}}}' }}\n"
+            )
+        };
+        let start = "track = 'web'\nentry = ['http://app:8000']\n\
+            variants = { a = ['p', 'q', 'r'], b = ['x', 'r', 'y'] }\n\
+            hosts.app = { networks = ['front'], command = ['true'] }\n";
+        lab.task(&format!("{start}{}{}", objective("a"), objective("b")), &[]);
+        lab.experiment("seed = 7", "", &[("mine", "true")]);
+        lab.tiltyard("run experiment.toml --dry-run").expect(0);
+        lab.experiment("seed = 7\nattempts = 100", "", &[("mine", "true")]);
+        for part in ["", "--only attempt-1", "--shard 1/100", "--dry-run"] {
+            lab.tiltyard(&format!("run experiment.toml --out run {part}")).expect(2).says("/srv/r");
+            assert!(!lab.path("run").exists(), "{part}");
+        }
+    });
+}
