@@ -83,7 +83,9 @@ impl BlobWriter {
             None => self.append(chunk)?,
         };
         if self.recent.len() == REMEMBERED_CHUNKS {
-            self.older = mem::take(&mut self.recent);
+            // Both tables are kept, since freed ones stay in the heap of whichever thread made them.
+            mem::swap(&mut self.older, &mut self.recent);
+            self.recent.clear();
         }
         self.recent.insert(hash, offset);
         Ok(offset)

@@ -11,8 +11,8 @@ use crate::{memory, trials};
 const COMMANDS: [&str; 4] = ["run", "verify", "report", "bias"];
 const IN_PROPORTION: Goal = Goal::AtMost(12.0);
 
-/// In MiB. Peaks differ by a few from run to run.
-const NO_GROWTH: Goal = Goal::AtMost(6.0);
+/// For twice the length. Peaks differ by about a tenth from run to run.
+const NO_GROWTH: Goal = Goal::AtMost(1.25);
 
 /// With how many answers its run must hold.
 type Experiment = (Folder, usize);
@@ -55,8 +55,8 @@ fn peaks(what: &str, many: usize, make: impl Fn(usize) -> Experiment) {
     }
     let [shorter, longer] = [many, many * 2].map(|size| measure(make(size), peak));
     for (command, (shorter, longer)) in COMMANDS.into_iter().zip(shorter.into_iter().zip(longer)) {
-        let sizes = format!("  {command}, MiB: {shorter:.1} to {longer:.1}, more by");
-        Figure::of(vec![longer - shorter]).print(&sizes, Some(NO_GROWTH));
+        let sizes = format!("  {command}, MiB: {shorter:.1} to {longer:.1}, times");
+        Figure::of(vec![longer / shorter]).print(&sizes, Some(NO_GROWTH));
     }
 }
 

@@ -1,4 +1,5 @@
-//! Input past each limit of `docs/limits.md` is refused within a cap on memory and on CPU time.
+//! Input past the limits of `docs/limits.md` is refused within a cap on memory and on CPU time. A stored body's
+//! limit is tested beside its reader.
 
 use std::fs::{self, File};
 

@@ -36,10 +36,10 @@ fn ensure(holds: bool, breach: Breach, details: impl FnOnce() -> String) -> Chec
     if holds { Ok(()) } else { Err((breach, details())) }
 }
 
-/// Gives the harness's exit code, which must be a documented one unless we killed it.
+/// Gives the harness's exit code. No fault may pass for bad input, or for a machine that cannot isolate.
 pub(super) fn harness_ends(scene: &mut Scene, was_signalled: bool) -> Checked<i32> {
     let code = scene.wait();
-    let is_orderly = matches!(code, Some(0..=3 | 130)) || (was_signalled && matches!(code, Some(137 | 143)));
+    let is_orderly = matches!(code, Some(0 | 1)) || (was_signalled && matches!(code, Some(130 | 137 | 143)));
     let said = scene.said();
     ensure(is_orderly && !said.contains("panicked"), Breach::HarnessCrashedOrHung, || format!("{code:?}"))?;
     Ok(code.unwrap_or_default())
