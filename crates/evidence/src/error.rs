@@ -25,6 +25,20 @@ pub enum EvidenceError {
 }
 
 impl EvidenceError {
+    /// Blames the user's choice of folder only for what a path can cause, and never for a shortage.
+    pub(crate) fn of_opening(dir: &Path, error: io::Error) -> Self {
+        use io::ErrorKind::{
+            AlreadyExists, InvalidFilename, IsADirectory, NotADirectory, NotFound, PermissionDenied,
+            ReadOnlyFilesystem,
+        };
+        let path = dir.to_owned();
+        match error.kind() {
+            AlreadyExists | InvalidFilename | IsADirectory | NotADirectory | NotFound | PermissionDenied
+            | ReadOnlyFilesystem => Self::Unusable { path, error },
+            _ => Self::Io { path, error },
+        }
+    }
+
     pub(crate) fn changed(path: &Path, cause: impl ToString) -> Self {
         Self::Changed { path: path.to_owned(), cause: cause.to_string() }
     }
@@ -43,5 +57,21 @@ pub(crate) trait AtPath<T> {
 impl<T, E: Into<io::Error>> AtPath<T> for Result<T, E> {
     fn at(self, path: &Path) -> Result<T, EvidenceError> {
         self.map_err(|error| EvidenceError::Io { path: path.to_owned(), error: error.into() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shortage_is_not_blamed_on_the_folder() {
+        // No permission and no folder; then no memory, no descriptors here or anywhere, and no space.
+        for (number, is_blamed) in
+            [(13, true), (20, true), (12, false), (23, false), (24, false), (28, false)]
+        {
+            let error = EvidenceError::of_opening(Path::new("run"), io::Error::from_raw_os_error(number));
+            assert_eq!(matches!(error, EvidenceError::Unusable { .. }), is_blamed, "{error}");
+        }
     }
 }

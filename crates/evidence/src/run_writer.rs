@@ -1,8 +1,6 @@
 //! A run folder, for the one process that may add to it.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io;
-use std::io::ErrorKind::{QuotaExceeded, StorageFull};
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -29,10 +27,7 @@ impl RunWriter {
 
     /// The same, but a new run says that it was created when the run that it copies was.
     pub fn open_copy(dir: &Path, created_at: String) -> Result<Self, EvidenceError> {
-        let unusable = |error: io::Error| match error.kind() {
-            StorageFull | QuotaExceeded => EvidenceError::Io { path: dir.to_owned(), error },
-            _ => EvidenceError::Unusable { path: dir.to_owned(), error },
-        };
+        let unusable = |error| EvidenceError::of_opening(dir, error);
         fs::create_dir_all(dir).map_err(unusable)?;
         let path = dir.join(LEDGER_FILE);
         // A file system's own top folder counts as empty.

@@ -28,6 +28,11 @@ pub(crate) fn cannot_isolate(error: RangeError) -> RangeError {
 fn advise(cause: &str, read: impl Fn(&str) -> String) -> String {
     let is = |setting: &str, value| read(&format!("/proc/sys/{}", setting.replace('.', "/"))).trim() == value;
     let set = |setting: &str, value| format!("As root, run `sysctl -w {setting}={value}`.");
+    for (shortage, option) in [("Too many open files", "-n"), ("File too large", "-f")] {
+        if cause.contains(shortage) {
+            return format!("Raise the limit that `ulimit {option}` shows.");
+        }
+    }
     for kind in ["user", "mnt", "pid", "net", "ipc", "uts", "cgroup"] {
         let setting = format!("user.max_{kind}_namespaces");
         if is(&setting, "0") {
@@ -80,5 +85,6 @@ mod tests {
                 advise("denied", |path| if path == file { content.to_owned() } else { String::new() });
             assert!(advice.contains(expected), "{advice}");
         }
+        assert!(advise("cannot copy: File too large", |_| "0".to_owned()).contains("`ulimit -f`"));
     }
 }

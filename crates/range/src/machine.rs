@@ -42,13 +42,22 @@ impl Machine {
         diagnosis::check_kernel()?;
         // The helpers that map subordinate ids may be unable to, as in a container. One id is enough to isolate.
         machine.ids = ids.with_subordinates().unwrap_or(ids);
-        let mut range = Range::build(&machine, &smallest_plan(), Vec::new()).await;
+        let mut range = machine.smallest_range().await;
         if range.is_err() && machine.ids.count() != ids.count() {
             machine.ids = ids;
-            range = Range::build(&machine, &smallest_plan(), Vec::new()).await;
+            range = machine.smallest_range().await;
         }
         range.map_err(diagnosis::cannot_isolate)?.destroy().await;
         Ok(machine)
+    }
+
+    /// It is tried twice, so that a process that was killed does not pass for a lack of this machine.
+    async fn smallest_range(&self) -> Result<Range, RangeError> {
+        let plan = smallest_plan();
+        match Range::build(self, &plan, Vec::new()).await {
+            Err(_) => Range::build(self, &plan, Vec::new()).await,
+            built => built,
+        }
     }
 
     pub fn executable(&self) -> &Path {

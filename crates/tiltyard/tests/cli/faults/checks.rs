@@ -36,11 +36,20 @@ fn ensure(holds: bool, breach: Breach, details: impl FnOnce() -> String) -> Chec
     if holds { Ok(()) } else { Err((breach, details())) }
 }
 
-/// Gives the harness's exit code. No fault may pass for bad input, or for a machine that cannot isolate.
+/// Gives the harness's exit code. No fault may pass for bad input, nor for a machine that cannot isolate, unless a
+/// limit strikes before the run is opened and the message names it.
 pub(super) fn harness_ends(scene: &mut Scene, was_signalled: bool) -> Checked<i32> {
     let code = scene.wait();
-    let is_orderly = matches!(code, Some(0 | 1)) || (was_signalled && matches!(code, Some(130 | 137 | 143)));
     let said = scene.said();
+    let is_orderly = match code {
+        Some(0 | 1) => true,
+        Some(2) => {
+            said.contains("cannot read") && said.contains("Too many open files") && scene.ledger().is_empty()
+        }
+        Some(3) => said.contains("`ulimit "),
+        Some(130 | 137 | 143) => was_signalled,
+        _ => false,
+    };
     ensure(is_orderly && !said.contains("panicked"), Breach::HarnessCrashedOrHung, || format!("{code:?}"))?;
     Ok(code.unwrap_or_default())
 }

@@ -86,3 +86,22 @@ fn a_record_whose_body_a_power_cut_took_is_not_sealed() {
         assert!(torn.events.contains(&Event::AgentStarted), "the records before it were not kept");
     });
 }
+
+#[test]
+fn a_kill_during_the_check_of_the_machine_is_no_verdict_on_the_machine() {
+    in_fault_lab(|lab| {
+        let provider = Provider::start(|_| Answer::text());
+        let is_hit_in_time = |_: &u32| {
+            let mut scene = Scene::new(lab);
+            scene.use_provider(&provider, "");
+            scene.start(1);
+            let first = scene.look_for(|| scene.cell.with_role(Role::Launcher).first().copied());
+            // The run is opened only after the check.
+            let is_in_time = first.is_some_and(|id| scene.cell.kill(id)) && scene.ledger().is_empty();
+            let code = checks::harness_ends(&mut scene, false).unwrap();
+            assert!(code == 0 || !is_in_time, "{}", scene.said());
+            is_in_time
+        };
+        assert_eq!((0..60).filter(is_hit_in_time).take(3).count(), 3);
+    });
+}
