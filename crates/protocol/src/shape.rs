@@ -155,7 +155,7 @@ impl Walk<'_> {
             return true;
         }
         let length = self.place.len();
-        step.iter().for_each(|piece| self.place.extend(piece.chars().take(60)));
+        step.iter().for_each(|piece| self.place.push_str(&piece[..piece.floor_char_boundary(60)]));
         let kept = if is_stripped(shape, value) {
             let unknown = if opening == "(" { Kind::UnknownType } else { Kind::UnknownKey };
             self.notes.add_as(Kind::of_stripped(name, unknown), format_args!("{} was stripped", self.place));

@@ -24,6 +24,8 @@ pub(super) struct Memory {
     /// How many answers were forgotten, which is the number of the first in `answers`.
     forgotten: usize,
     bytes: usize,
+    /// Until an answer has had any, there is nothing to look for in a conversation.
+    has_reasoning: bool,
     /// The numbers of the answers with each key, oldest first.
     numbers: HashMap<Key, VecDeque<usize>>,
 }
@@ -38,6 +40,7 @@ impl Memory {
         }
         let bytes = parts.iter().map(size).sum();
         self.bytes += bytes;
+        self.has_reasoning |= parts.iter().any(is_reasoned);
         self.answers.push_back(Answer { parts: parts.to_vec(), keys, bytes });
         while self.bytes > MOST_BYTES
             && let Some(oldest) = self.answers.pop_front()
@@ -57,7 +60,7 @@ impl Memory {
 
     /// Leaves in `messages` the reasoning and signatures that the provider gave, and no others.
     pub(super) fn restore(&self, messages: &mut Vec<Message>, notes: &mut Notes) {
-        let mut found = self.find(messages).into_iter();
+        let mut found = self.has_reasoning.then(|| self.find(messages)).into_iter().flatten();
         let mut used = HashSet::new();
         messages.retain_mut(|message| {
             // A provider takes each signature once, even if the agent split the turn.
@@ -141,13 +144,16 @@ fn calls(parts: &[Part]) -> impl Iterator<Item = &ToolCall> {
     parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
 }
 
+fn texts(parts: &[Part]) -> impl Iterator<Item = &str> {
+    parts.iter().filter_map(|part| match part {
+        Part::Text(text) | Part::Refusal(text) => Some(text.as_str()),
+        _ => None,
+    })
+}
+
 /// The text without white space, which agents trim and add between parts.
 fn words(parts: &[Part]) -> impl Iterator<Item = u8> {
-    let texts = parts.iter().filter_map(|part| match part {
-        Part::Text(text) | Part::Refusal(text) => Some(text),
-        _ => None,
-    });
-    texts.flat_map(|text| text.bytes()).filter(|byte| !byte.is_ascii_whitespace())
+    texts(parts).flat_map(str::bytes).filter(|byte| !byte.is_ascii_whitespace())
 }
 
 fn is_reasoned(part: &Part) -> bool {
@@ -160,7 +166,10 @@ fn call_key(call: &ToolCall) -> Key {
 
 /// `None` for a turn that says and calls nothing.
 fn content_key(parts: &[Part]) -> Option<Key> {
-    let mut content: Vec<_> = words(parts).collect();
+    let mut content = Vec::new();
+    texts(parts)
+        .flat_map(str::split_ascii_whitespace)
+        .for_each(|word| content.extend_from_slice(word.as_bytes()));
     for call in calls(parts) {
         content.extend([b"\xff", call.name.as_bytes(), b"\xff", call.plain_arguments().as_bytes()].concat());
     }
