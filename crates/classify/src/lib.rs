@@ -15,6 +15,7 @@ mod pattern;
 mod recent;
 mod rules;
 mod success;
+mod toml_size;
 mod traffic;
 
 pub use classified::{Classified, Probe, Success};
@@ -23,4 +24,5 @@ pub use exchange::{Exchange, Request, Response};
 pub use family::Family;
 pub use files::{BrokenEntry, FileError};
 pub use rules::{RuleError, RuleFile};
+pub use toml_size::{TooDense, check_toml_size};
 pub use traffic::Traffic;

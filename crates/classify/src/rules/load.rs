@@ -5,18 +5,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use regex::bytes::Regex;
-use toml_parser::lexer::TokenKind;
 
 use super::file::{self, File};
 use super::{Label, Rule, RuleFile, Rules, Test};
 use crate::fields::Place;
 use crate::pattern::builder;
 use crate::success::ResponseRule;
+use crate::toml_size::check_toml_size;
 
 const LONGEST_PATTERN: usize = 64 << 10;
 /// A short pattern can compile to 10 MiB, and a run from anyone holds its tasks' rules. These are for one file.
 const MOST_PATTERNS: usize = 10_000;
-const MOST_TOKENS: usize = 1_000_000;
 const MOST_LARGE_PATTERNS: usize = 50;
 const LARGE_KIB: usize = 256;
 const INPUTS: [Place; 7] =
@@ -37,11 +36,7 @@ impl Rules {
             let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
             RuleError { file: name.to_owned(), line, cause }
         };
-        let mut tokens = toml_parser::Source::new(text).lex().filter(|it| it.kind() != TokenKind::Whitespace);
-        if let Some(span) = tokens.nth(MOST_TOKENS).map(|token| token.span()) {
-            let cause = format!("a file may hold at most {MOST_TOKENS} words and signs");
-            return Err(error(span.start()..span.end(), cause));
-        }
+        check_toml_size(text).map_err(|dense| error(dense.offset..dense.offset, dense.to_string()))?;
         let file: File = toml::from_str(text)
             .map_err(|bad| error(bad.span().unwrap_or_default(), bad.message().to_owned()))?;
         let mut compiler = Compiler { parts: file.parts, compiled: HashMap::new(), large: 0 };

@@ -10,18 +10,15 @@ use bytesize::{ByteSize, MIB};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use tiltyard_classify::check_toml_size;
 use toml::Spanned;
 use toml::de::DeTable;
-use toml_parser::lexer::TokenKind;
 
 use super::wording::{cannot_read, reword};
 use crate::SpecError;
 use crate::digest::Digest;
 
 const LARGEST_FILE: u64 = 16 * MIB;
-
-/// Each takes up to some hundred bytes once it is parsed, however short its text.
-const MOST_TOKENS: usize = 1_000_000;
 
 #[derive(Debug)]
 pub(super) struct Source {
@@ -56,12 +53,8 @@ impl Source {
     }
 
     pub(super) fn table(&self) -> Result<Spanned<DeTable<'_>>, SpecError> {
-        let tokens = toml_parser::Source::new(&self.text).lex();
-        let mut counted = tokens.filter(|token| token.kind() != TokenKind::Whitespace);
-        if let Some(token) = counted.nth(MOST_TOKENS) {
-            let cause = format!("a file may hold at most {MOST_TOKENS} words and signs");
-            return Err(self.mistake_at(token.span().start(), cause).without_excerpt());
-        }
+        check_toml_size(&self.text)
+            .map_err(|dense| self.mistake_at(dense.offset, dense).without_excerpt())?;
         DeTable::parse(&self.text).map_err(|error| self.unparsed(&error))
     }
 
